@@ -1,0 +1,1 @@
+"""Labels and scores, checked and paired: from arrays, frames and files."""

@@ -1,0 +1,1 @@
+"""Exact comparisons on Dask."""

@@ -1,0 +1,1 @@
+"""Curves and the numbers that summarise them."""
