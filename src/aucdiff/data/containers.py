@@ -1,0 +1,149 @@
+"""Lists, NumPy, pandas, polars, Arrow and torch as plain arrays, without importing any of them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from aucdiff.data.limits import check_rows
+from aucdiff.errors import InputError
+
+
+def library_of(values: Any) -> str:
+    """The package that defines the container, or its nearest known base class."""
+    for kind in type(values).__mro__:
+        package = kind.__module__.partition(".")[0]
+        if package in ("numpy", "pandas", "polars", "pyarrow", "torch"):
+            return package
+    return ""
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A contiguous view that cannot be written, so that each kernel compiles once."""
+    view = np.ascontiguousarray(array).view()
+    view.setflags(False)
+    return view
+
+
+def named_columns(table: Any) -> list[tuple[Any, Any]] | None:
+    """The names and columns of a frame, mapping or record array. None for anything else."""
+    if isinstance(table, Mapping):
+        return list(table.items())
+    if isinstance(table, np.ndarray):
+        names = table.dtype.names
+        return [(name, table[name]) for name in names] if names else None
+    library = library_of(table)
+    if library == "pandas" and table.ndim == 2:
+        return list(table.items())
+    if library == "polars" and hasattr(table, "get_columns"):
+        return [(column.name, column) for column in table.get_columns()]
+    if library == "pyarrow" and hasattr(table, "column_names"):
+        return list(zip(table.column_names, table.columns, strict=True))
+    return None
+
+
+def only_column(values: Any) -> Any:
+    """The column of a frame that has just one. Anything else is returned as it is."""
+    columns = None if isinstance(values, Mapping) else named_columns(values)
+    return columns[0][1] if columns and len(columns) == 1 else values
+
+
+def to_numpy(values: Any, what: str) -> tuple[np.ndarray, np.ndarray | None]:
+    """The values in their own dtype, and which of them the container marks as missing."""
+    library = library_of(values)
+    if isinstance(values, np.ma.MaskedArray):
+        return np.asarray(values.data), np.ma.getmaskarray(values)
+    if library == "torch":
+        narrow = values.is_floating_point() and values.element_size() < 4
+        return (values.float() if narrow else values).numpy(force=True), None
+    if library == "polars" and hasattr(values, "null_count") and hasattr(values, "dtype"):
+        if "128" in str(values.dtype):  # NumPy has no integers that wide
+            return np.array(values.to_list(), dtype=object), None
+        if values.null_count():
+            return _with_gaps(values.drop_nulls(), values.is_null(), what)
+    elif library == "pyarrow" and getattr(values, "null_count", 0):
+        return _with_gaps(values.drop_null(), values.is_null(), what)
+    elif library == "pandas" and values.ndim == 1 and not isinstance(values.dtype, np.dtype):
+        if (missing := values.isna()).any():
+            return _with_gaps(values.dropna(), missing, what)
+    elif isinstance(values, list | tuple):
+        return _from_list(values, what), None
+    array = np.asarray(values)
+    if array.dtype == object and array.ndim == 1 and len(array) and np.ndim(array[0]):
+        return _from_list(array.tolist(), what), None  # a column of lists is a table
+    return array, None
+
+
+def to_column(values: Any, what: str) -> tuple[np.ndarray, np.ndarray | None]:
+    """As to_numpy, for one value per row."""
+    array, missing = to_numpy(only_column(values), what)
+    if array.ndim == 0:
+        raise InputError(
+            f"Expected a list or array with one value per row for {what}, "
+            f"but got {type(values).__name__}. To name columns, use Predictions.from_frame."
+        )
+    if array.shape[1:] not in ((), (1,)):
+        raise InputError(f"Expected one value per row for {what}, but got shape {array.shape}.")
+    check_rows(len(array))
+    return array.reshape(-1), None if missing is None else missing.reshape(-1)
+
+
+def is_missing(value: Any) -> bool:
+    """Whether one Python object is None, NaN, or a pandas or NumPy marker for no value."""
+    if value is None or value is np.ma.masked or type(value).__name__ == "NAType":
+        return True
+    return bool(value != value)
+
+
+def aligned(inputs: dict[str, Any]) -> dict[str, Any]:
+    """Put pandas inputs in the order of the first input, the labels. Keys are for messages."""
+    indexed = [
+        what
+        for what, values in inputs.items()
+        if library_of(values) == "pandas" and hasattr(values, "iloc")
+    ]
+    result = dict(inputs)
+    for what in indexed[1:]:
+        wanted, index = inputs[indexed[0]].index, inputs[what].index
+        if index.equals(wanted):
+            continue
+        check_length(len(index), what, len(wanted), indexed[0])
+        comparable = index.is_unique and wanted.is_unique and index.nlevels == wanted.nlevels
+        rows = index.get_indexer(wanted) if comparable else None
+        # Labels without an index do not say which of two orders they are in.
+        if rows is None or rows.min() < 0 or indexed[0] != next(iter(inputs)):
+            raise InputError(
+                f"The pandas index of {what} differs from that of {indexed[0]}, so the rows "
+                "cannot be paired. Give the labels and scores one index, or pass .to_numpy() "
+                "of each to pair rows by position."
+            )
+        result[what] = inputs[what].iloc[rows]
+    return result
+
+
+def check_length(length: int, what: str, expected: int, other: str = "the labels") -> None:
+    if length != expected:
+        raise InputError(
+            f"Lengths differ: {expected:,} for {other}, but {length:,} for {what}. "
+            "Each needs one value per row."
+        )
+
+
+def _with_gaps(present: Any, missing: Any, what: str) -> tuple[np.ndarray, np.ndarray]:
+    """Convert around the gaps, which would otherwise turn large integers into floats."""
+    values, flags = to_numpy(present, what)[0], np.asarray(missing, dtype=bool)
+    array = np.zeros((len(flags), *values.shape[1:]), values.dtype)
+    array[~flags] = values
+    return array, flags if array.ndim == 1 else np.repeat(flags[:, None], array.shape[1], axis=1)
+
+
+def _from_list(values: list[Any] | tuple[Any, ...], what: str) -> np.ndarray:
+    if values and isinstance(values[0], str):
+        return np.fromiter(values, object, len(values))
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"The rows of {what} differ in length.") from None
+    # NumPy spells NaN as "nan" beside text, and rounds large integers beside floats.
+    rounded = array.dtype == np.float64 and (np.abs(array) >= 2**53).any()
+    return np.array(values, dtype=object) if rounded or array.dtype.kind in "US" else array

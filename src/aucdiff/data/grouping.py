@@ -1,0 +1,205 @@
+"""Values as integer codes: data sets, folds, clusters, row ids and labels."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from aucdiff.data.containers import is_missing, library_of, only_column, read_only, to_column
+from aucdiff.data.limits import check_rows
+from aucdiff.data.wording import Place, counted, first_row, row_index
+from aucdiff.errors import InputError
+from aucdiff.kernels.checks import code_by_hash
+
+_WORTH_COMPILING = 50_000  # rows; below this, sorting the values takes a few milliseconds
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """Row `i` belongs to the group `names[codes[i]]`, and every name is used.
+
+    While input is being checked, a code of -1 marks a missing value. None is left in Predictions.
+    """
+
+    codes: np.ndarray
+    names: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: np.ndarray | slice) -> "Grouping":
+        """The grouping of some rows, without the names that they do not use."""
+        return compact(self.codes[rows], self.names)
+
+    def name_at(self, row: int) -> Any:
+        return self.names[self.codes[row]]
+
+
+def group(values: Any, what: str, *, sort: bool = True) -> Grouping:
+    """Group rows by value. Names are sorted, or in a categorical's order; none may be missing."""
+    grouping = factorize(values, what, sort=sort)
+    require_complete(grouping, what, row_index)
+    return grouping
+
+
+def require_complete(grouping: Grouping, what: str, place: Place) -> None:
+    if len(grouping) and grouping.codes.min() < 0:
+        missing = grouping.codes < 0
+        raise InputError(
+            f"There is no value for {what} in {counted(int(missing.sum()), 'row')}, "
+            f"first at {place(first_row(missing))}. Fill in or remove those rows."
+        )
+
+
+def factorize(values: Any, what: str, *, sort: bool = True) -> Grouping:
+    """As group, but a missing value gets the code -1."""
+    if isinstance(values, Grouping):
+        return values
+    values = only_column(values)
+    codes, names, in_order = _encode_natively(values, what) or _encode(*to_column(values, what))
+    check_rows(len(codes))
+    grouping = Grouping(read_only(codes.astype(np.int32, copy=False)), names)
+    return sorted_by_name(grouping) if sort and not in_order else grouping
+
+
+def sorted_by_name(grouping: Grouping) -> Grouping:
+    try:
+        order = np.argsort(grouping.names, kind="stable")
+    except TypeError:  # numbers beside text
+        order = np.argsort([str(name) for name in grouping.names], kind="stable")
+    new_codes = np.empty(len(order), np.int32)
+    new_codes[order] = np.arange(len(order))
+    return Grouping(recode(grouping.codes, new_codes), grouping.names[order])
+
+
+def recode(codes: np.ndarray, new_codes: np.ndarray) -> np.ndarray:
+    """Look each code up in `new_codes`. -1 stays -1."""
+    return read_only(np.append(new_codes, -1).astype(np.int32)[codes])
+
+
+def compact(codes: np.ndarray, names: np.ndarray) -> Grouping:
+    """Leave out the names that no row uses."""
+    if len(names) > 16 * len(codes):  # a few rows of many ids must not cost a pass over all ids
+        kept = np.unique(codes[codes >= 0])
+        new_codes = np.where(codes < 0, -1, np.searchsorted(kept, codes))
+        return Grouping(read_only(new_codes.astype(np.int32)), names[kept])
+    used = np.zeros(len(names) + 1, bool)
+    used[codes] = True
+    used = used[:-1]
+    if used.all():
+        return Grouping(read_only(codes.astype(np.int32, copy=False)), names)
+    return Grouping(recode(codes, np.cumsum(used, dtype=np.int32) - 1), names[used])
+
+
+def crossed(groupings: Sequence[Grouping]) -> Grouping:
+    """One group per combination that occurs, in order of the first grouping, then the next."""
+    result = groupings[0]
+    for grouping in groupings[1:]:
+        pairs = result.codes.astype(np.int64) * len(grouping.names) + grouping.codes
+        missing = (result.codes < 0) | (grouping.codes < 0)
+        result = factorize(np.ma.masked_array(pairs, missing), "the groups")
+    return result
+
+
+def joined(groupings: Sequence[Grouping]) -> Grouping:
+    """As crossed, with names such as "Repeat1/Fold2"."""
+    if len(groupings) == 1:
+        return groupings[0]
+    combined = crossed(groupings)
+    rows = first_rows(combined)
+    parts = [map(str, grouping.names[grouping.codes[rows]]) for grouping in groupings]
+    names = ["/".join(part) for part in zip(*parts, strict=True)]
+    return Grouping(combined.codes, np.array(names, dtype=object))
+
+
+def stacked(groupings: Sequence[Grouping], *, sort: bool) -> Grouping:
+    """The rows of each grouping in turn, with equal names merged."""
+    names = [grouping.names for grouping in groupings]
+    if len({array.dtype for array in names}) > 1:
+        names = [array.astype(object) for array in names]
+    merged = factorize(np.concatenate(names), "the groups", sort=sort)
+    new_codes = np.split(merged.codes, np.cumsum([len(array) for array in names])[:-1])
+    codes = [recode(part.codes, new) for part, new in zip(groupings, new_codes, strict=True)]
+    return Grouping(read_only(np.concatenate(codes)), merged.names)
+
+
+def first_rows(grouping: Grouping) -> np.ndarray:
+    """The first row of each group."""
+    return _first_rows(grouping.codes, len(grouping.names))
+
+
+def _first_rows(codes: np.ndarray, count: int) -> np.ndarray:
+    rows = np.full(count + 1, len(codes), np.int32)
+    np.minimum.at(rows, codes, np.arange(len(codes), dtype=np.int32))
+    return rows[:-1]
+
+
+# Codes, names, and whether the names are already in their final order.
+_Encoded = tuple[np.ndarray, np.ndarray, bool]
+
+
+def _encode_natively(values: Any, what: str) -> _Encoded | None:
+    """Let the container code its own text and categories, with no Python object per row."""
+    library = library_of(values)
+    kind = str(getattr(values, "type" if library == "pyarrow" else "dtype", "")).lower()
+    if library == "pandas" and kind == "category":
+        categorical = getattr(values, "array", values)
+        used = compact(categorical.codes, np.asarray(categorical.categories))
+        return used.codes, used.names, True
+    if library == "pandas" and "str" in kind:
+        codes, names = values.factorize()
+        return codes, np.asarray(names, dtype=object), False
+    if library == "polars" and kind.startswith(("string", "categorical", "enum")):
+        categories = values.cast(sys.modules["polars"].Categorical) if kind == "string" else values
+        physical = factorize(categories.to_physical(), what)
+        names = values.gather(first_rows(physical)).to_numpy()
+        return physical.codes, names, kind.startswith("enum")
+    if library == "pyarrow" and kind.startswith(("string", "large_string", "dictionary")):
+        encoded = values.dictionary_encode()
+        if hasattr(encoded, "chunks"):
+            encoded = encoded.unify_dictionaries().combine_chunks()
+        codes = np.asarray(encoded.indices.cast("int32").fill_null(-1))
+        used = compact(codes, np.asarray(encoded.dictionary))
+        return used.codes, used.names, encoded.type.ordered
+    return None
+
+
+def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
+    if array.dtype.kind in "fmM":
+        missing = np.isnan(array) if missing is None else missing | np.isnan(array)
+    if missing is not None and missing.any():
+        present, names, in_order = _encode(array[~missing], None)
+        codes = np.full(len(array), -1, np.int32)
+        codes[~missing] = present
+        return codes, names, in_order
+    if array.dtype.kind in "OT":
+        return _encode_objects(array.tolist())
+    if array.dtype.kind in "iu" and len(array):
+        low, high = int(array.min()), int(array.max())
+        if high - low <= 4 * len(array) and high < 2**63:
+            offsets = np.subtract(array, low, dtype=np.int64, casting="unsafe")
+            used = compact(offsets, np.arange(high - low + 1) + low)
+            return used.codes, used.names, True
+    if len(array) < _WORTH_COMPILING or array.dtype in (np.longdouble, np.clongdouble):
+        names, codes = np.unique(array, return_inverse=True)
+        return codes, names, True
+    array = np.ascontiguousarray(array + 0 if array.dtype.kind == "f" else array)  # -0.0 is 0.0
+    words = array.view(np.uint8 if array.itemsize % 4 else np.uint32).reshape(len(array), -1)
+    codes = np.empty(len(array), np.int32)
+    slots = np.zeros(1 << (len(array) * 3 // 2).bit_length(), np.int32)
+    count = code_by_hash(read_only(words), slots, codes)
+    return codes, array[_first_rows(codes, count)], False
+
+
+def _encode_objects(values: list[Any]) -> _Encoded:
+    try:
+        code_of: dict[Any, int] = dict.fromkeys(values, -1)
+    except TypeError as error:
+        raise InputError(f"Labels and ids must be numbers or text: {error}.") from None
+    all_text = set(map(type, code_of)) == {str}
+    names = [name for name in code_of if all_text or not is_missing(name)]
+    code_of.update(zip(names, range(len(names)), strict=True))
+    codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+    return codes, np.fromiter(names, object, len(names)), False

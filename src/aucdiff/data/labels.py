@@ -1,0 +1,139 @@
+"""Labels, and which of them is the positive class."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from aucdiff.data.containers import library_of, read_only, to_column
+from aucdiff.data.grouping import Grouping, factorize, sorted_by_name
+from aucdiff.data.limits import MAX_CLASSES
+from aucdiff.data.wording import Place, counted, first_row, listed, option, plain, shown
+from aucdiff.errors import InputError
+from aucdiff.kernels.checks import flag_ones
+
+_KERNEL_TYPES = frozenset(map(np.dtype, "bBhHiIlLqQfd"))
+_BOOL = np.dtype(bool)
+
+
+def zero_one_flags(labels: np.ndarray) -> np.ndarray | None:
+    """Flags for the ones of a 1-D array that holds both 0 and 1 and nothing else; else None."""
+    if labels.dtype == _BOOL:
+        flags, ones = read_only(labels), np.count_nonzero(labels)
+    elif labels.dtype in _KERNEL_TYPES:
+        flags = np.empty(len(labels), _BOOL)
+        ones = flag_ones(read_only(labels), flags)
+        flags.setflags(False)
+    else:
+        return None
+    return flags if 0 < ones < len(labels) else None
+
+
+def code_labels(values: Any) -> Grouping:
+    """Labels as codes into their sorted values, -1 where missing. 0/1 labels take a byte a row."""
+    numeric = isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind in "biuf"
+    if numeric or library_of(values) == "torch":
+        array, missing = to_column(values, "the labels")
+        if missing is None and (flags := zero_one_flags(array)) is not None:
+            return Grouping(flags.view(np.int8), np.array([0, 1], array.dtype))
+        if missing is None:  # refuse scores before coding millions of them
+            check_classes(factorize(array[: 2 * MAX_CLASSES], "the labels").names)
+    labels = factorize(values, "the labels", sort=False)
+    check_classes(labels.names)
+    return sorted_by_name(labels)
+
+
+def check_classes(names: np.ndarray) -> None:
+    """Refuse labels that are really scores or ids."""
+    fractions = any(isinstance(n, float) and not n.is_integer() for n in names[:100].tolist())
+    if len(names) > MAX_CLASSES or (fractions and len(names) > 2):
+        raise InputError(
+            f"The labels look like scores or ids, not classes: they include {listed(names[:4])}. "
+            f"Labels come first, then scores; in a table, check {option('label')}. "
+            f"The limit is {MAX_CLASSES:,} classes."
+        )
+
+
+def label_key(label: Any) -> Any:
+    """What a label means, however it is spelt: "TRUE", "1.0" and 1 have the same key."""
+    label = plain(label)
+    if isinstance(label, bytes):
+        label = label.decode(errors="replace")
+    if not isinstance(label, str):
+        return label
+    text = " ".join(label.split()).casefold()
+    if text in ("true", "false"):
+        return int(text == "true")
+    if text[-1:].isdigit() and "_" not in text:
+        for number in (int, float):
+            with suppress(ValueError):
+                return number(text)
+    return text
+
+
+def find_label(names: list[Any], wanted: Any) -> int | None:
+    """The position of a label: as given, or else in another spelling."""
+    if np.ndim(wanted):
+        raise InputError(f"{option('positive')} takes one label, but got {shown(wanted)}.")
+    key = label_key(wanted)
+    alike = [code for code, name in enumerate(names) if label_key(name) == key]
+    # "a" and "A" may be the two classes, but beside "no", "yes" and "Yes " are one misspelt.
+    if len(alike) > 1 and len(names) == len(alike) + 1:
+        raise InputError(
+            f"The labels {listed([names[code] for code in alike])} differ only in spelling. "
+            "Spell each class one way."
+        )
+    exact = [code for code in alike if names[code] == wanted]
+    return next(iter(exact or alike), None)
+
+
+def positive_code(names: list[Any], positive: Any, *, required: bool = True) -> int | None:
+    """The position of the positive class. Unless it is `required`, None where it is absent."""
+    if positive is None:
+        keys = {label_key(name) for name in names}
+        if len(keys) < len(names) or not (keys <= {0, 1} or keys <= {-1, 1}):
+            if len(names) == 1 and required:
+                raise InputError(f"Every label is {listed(names)}: an area needs a second class.")
+            raise InputError(
+                f"Labels are {listed(names)}: say which is the positive class "
+                f"with {option('positive')}."
+            )
+        positive = True if names and isinstance(names[0], bool) else 1
+    code = find_label(names, positive)
+    if code is None and required:
+        raise InputError(
+            f"No row has the positive class {shown(positive)}: the labels are {listed(names)}. "
+            f"An area needs both classes. Check the labels and {option('positive')}."
+        )
+    return code
+
+
+def flag_class(labels: Grouping, code: int | None) -> np.ndarray:
+    """Which rows have a class, given labels of which none is missing."""
+    if code == 1 and labels.codes.dtype == np.int8:
+        return read_only(labels.codes.view(bool))
+    return read_only(labels.codes == (-1 if code is None else code))
+
+
+def require_both_classes(flags: np.ndarray, positive: Any, when: str = "") -> None:
+    count = np.count_nonzero(flags)
+    if count in (0, len(flags)):
+        absent, rows = ("negative", "every") if count else ("positive", "no")
+        raise InputError(
+            f"There is no {absent} class{when}: {rows} row has the positive label "
+            f"{shown(positive)}. An area needs both classes."
+        )
+
+
+def require_rows(count: int) -> None:
+    if count == 0:
+        raise InputError("There are no rows. An area needs a positive row and a negative one.")
+
+
+def refuse_missing_labels(labels: Grouping, place: Place, way_out: str) -> None:
+    if len(labels) and labels.codes.min() < 0:
+        missing = labels.codes < 0
+        raise InputError(
+            f"The label is missing in {counted(int(missing.sum()), 'row')}, "
+            f"first at {place(first_row(missing))}. {way_out}"
+        )

@@ -1,0 +1,24 @@
+"""The sizes past which input is refused. Each is well above real use."""
+
+from aucdiff.errors import InputError
+
+MAX_ROWS = 2_000_000_000  # row numbers and group codes are int32
+MAX_MODELS = 1_000
+MAX_CLASSES = 25_000
+MAX_RESAMPLES = 1_000_000
+
+
+def check_rows(count: int) -> None:
+    if count > MAX_ROWS:
+        raise InputError(
+            f"There are {count:,} rows, and the limit is {MAX_ROWS:,}. "
+            "Evaluate a sample, or each data set on its own."
+        )
+
+
+def check_models(count: int) -> None:
+    if count > MAX_MODELS:
+        raise InputError(
+            f"There are {count:,} models, and the limit is {MAX_MODELS:,}. "
+            "Check scores= (--score) and model= (--model), or compare fewer at a time."
+        )

@@ -1,0 +1,149 @@
+"""Scores and weights as the arrays that the kernels take, with every rank and tie kept."""
+
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aucdiff.data.containers import is_missing, read_only, to_column
+from aucdiff.data.wording import Place, counted, first_row, row_index, shown
+from aucdiff.errors import InputError
+from aucdiff.kernels.checks import count_nan
+
+
+class Numbers(NamedTuple):
+    """A column of float64, float32, int64 or uint64, and its missing rows if there are any."""
+
+    values: np.ndarray
+    missing: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray | slice) -> "Numbers":
+        missing = None if self.missing is None else self.missing[rows]
+        return Numbers(read_only(self.values[rows]), _if_any(missing))
+
+    def present(self) -> np.ndarray:
+        return self.values if self.missing is None else self.values[~self.missing]
+
+
+def to_numbers(values: Any, what: str, place: Place = row_index) -> Numbers:
+    """Convert one column. An array that already fits is not copied."""
+    if isinstance(values, Numbers):
+        return values
+    array, missing = to_column(values, what)
+    if array.dtype.kind in "OUST":
+        array, missing = _from_objects(array.astype(object), missing, what, place)
+    dtype = array.dtype
+    if dtype.kind in "biu":
+        wide = np.uint64 if dtype.kind == "u" and dtype.itemsize == 8 else np.int64
+        return Numbers(read_only(array.astype(wide, copy=False)), _if_any(missing))
+    if dtype.kind != "f" and "float" not in dtype.name:  # bfloat16 has a kind of its own
+        raise InputError(f"Expected real numbers for {what}, but got {dtype}.")
+    if dtype.itemsize > 8:
+        array = _narrowed(array)
+    array = read_only(array.astype(np.float64 if dtype.itemsize > 4 else np.float32, copy=False))
+    if count_nan(array):
+        missing = np.isnan(array) if missing is None else missing | np.isnan(array)
+    return Numbers(array, _if_any(missing))
+
+
+def refuse_missing_scores(column: Numbers, what: str, place: Place, way_out: str) -> None:
+    if column.missing is not None:
+        raise InputError(
+            f"There is no score (NaN or empty) for {what} in "
+            f"{counted(int(column.missing.sum()), 'row')}, "
+            f"first at {place(first_row(column.missing))}. {way_out}"
+        )
+
+
+def missing_ranked_worst(column: Numbers) -> np.ndarray:
+    """Missing scores become -inf, and the others keep their values wherever they can."""
+    if column.missing is None:
+        return column.values
+    present = column.present()
+    if present.dtype.kind != "f":
+        present = _narrowed(present)
+    elif np.isneginf(present).any():
+        lowest = np.finfo(present.dtype).min
+        present = _ranks(present) if lowest in present else np.maximum(present, lowest)
+    filled = np.full(len(column.values), -np.inf, present.dtype)
+    filled[~column.missing] = present
+    return read_only(filled)
+
+
+def checked_weights(column: Numbers, place: Place) -> np.ndarray:
+    if column.missing is not None:
+        raise InputError(
+            f"The weight is missing at {place(first_row(column.missing))}. "
+            "Give every row a weight; 0 leaves a row out."
+        )
+    weights = read_only(column.values.astype(np.float64, copy=False))
+    if len(weights) and (weights.min() < 0 or weights.max() == np.inf):
+        row = first_row((weights < 0) | np.isinf(weights))
+        raise InputError(
+            f"The weight at {place(row)} is {weights[row]:g}. "
+            "Weights must be finite and not negative."
+        )
+    return weights
+
+
+def require_weight_in_each_class(
+    weights: np.ndarray, labels: np.ndarray, classes: tuple[Any, ...] | None
+) -> None:
+    if weights.min() > 0:
+        return
+    names = ["negative class", "positive class"]
+    if classes is not None:
+        names = [f"class {shown(name)}" for name in classes]
+    has_rows = np.bincount(labels, minlength=len(names)) > 0
+    weightless = has_rows & (np.bincount(labels, weights, len(names)) == 0)
+    if weightless.any():
+        raise InputError(
+            f"Every row of the {names[first_row(weightless)]} has weight 0. "
+            "Each class needs some weight."
+        )
+
+
+def _if_any(flags: np.ndarray | None) -> np.ndarray | None:
+    return flags if flags is not None and flags.any() else None
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1].astype(np.float64)
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    """As float64: the values if rounding them makes no new tie, else their ranks."""
+    try:
+        with np.errstate(over="ignore", under="ignore"):
+            rounded = values.astype(np.float64)
+    except OverflowError:
+        return _ranks(values)
+    if values.dtype.kind in "iu" and np.abs(rounded).max(initial=0) < 2**53:
+        return rounded
+    if len(np.unique(rounded)) == len(np.unique(values)):
+        return rounded
+    return np.where(np.isnan(rounded), np.nan, _ranks(values))
+
+
+def _from_objects(
+    cells: np.ndarray, missing: np.ndarray | None, what: str, place: Place
+) -> tuple[np.ndarray, np.ndarray | None]:
+    if missing is not None:
+        cells = np.where(missing, None, cells)
+    if set(map(type, cells)) <= {float, np.float64, np.float32, type(None)}:
+        return cells.astype(np.float64), None
+    missing = np.fromiter(map(is_missing, cells), bool, len(cells))
+    cells = np.where(missing, 0, cells)
+    kinds = set(map(type, cells))
+    if strange := {kind for kind in kinds if not issubclass(kind, Real | Decimal | np.bool_)}:
+        rows = [row for row, cell in enumerate(cells) if type(cell) in strange]
+        row = next((row for row in rows if not str(cells[row])[-1:].isdigit()), rows[0])
+        raise InputError(
+            f"Expected numbers for {what}, but {place(row)} holds {shown(cells[row])}. "
+            "Correct it, or convert text to numbers first."
+        )
+    whole = all(issubclass(kind, Integral) for kind in kinds)
+    if whole and cells.min() >= -(2**63) and cells.max() < 2**63:
+        return cells.astype(np.int64), missing
+    return _narrowed(cells), missing
