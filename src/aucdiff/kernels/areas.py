@@ -108,7 +108,9 @@ def area(
             tp += hit
             fp += gap + tied
         total /= positives if pr else positives * negatives
-        out[segment] = math.nan if positives * negatives == 0 else min(max(total, 0.0), right - left)
+        out[segment] = (
+            math.nan if positives * negatives == 0 else min(max(total, 0.0), right - left)
+        )
 
 
 @kernel
@@ -166,7 +168,9 @@ def average_precisions(
                 members = rows[step, HIT] + rows[step, TIED]
                 precisions = last = (tp + hit) / (tp + fp + hit + tied)
                 for j in range(1, int(members)):
-                    precisions += (tp * members + j * hit) / ((tp + fp) * members + j * (hit + tied))
+                    precisions += (tp * members + j * hit) / (
+                        (tp + fp) * members + j * (hit + tied)
+                    )
                 through += hit * precisions / members
                 after += hit * last
             tp += hit
@@ -317,7 +321,9 @@ def pr_influence(
                     less = _pr_without(tp, fp - w, hit, tied, positives, left, right)
                     below_miss += (less - base) / w
                 w = hit / rows[step, HIT]
-                own_hit = (_pr_without(tp, fp, hit - w, tied, positives - w, left, right) - base) / w
+                own_hit = (
+                    _pr_without(tp, fp, hit - w, tied, positives - w, left, right) - base
+                ) / w
                 if tied > 0:
                     w = tied / rows[step, TIED]
                     less = _pr_without(tp, fp, hit, tied - w, positives, left, right)

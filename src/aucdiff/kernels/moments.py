@@ -19,7 +19,11 @@ def gather(table: np.ndarray, cells: np.ndarray, out: np.ndarray) -> None:
 
 @summing_kernel
 def add_moments(
-    values: np.ndarray, is_positive: np.ndarray, cuts: np.ndarray, pairs: np.ndarray, out: np.ndarray
+    values: np.ndarray,
+    is_positive: np.ndarray,
+    cuts: np.ndarray,
+    pairs: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Add to `out[segment, pair]` the moments of `values[a] - values[b]`, between the cuts.
 

@@ -1,0 +1,2 @@
+def runs_as_predictions(runs, positive):
+    raise NotImplementedError

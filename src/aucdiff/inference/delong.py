@@ -1,0 +1,115 @@
+"""DeLong's variance of ROC areas, and Obuchowski's extension to clusters."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from aucdiff.data.predictions import Predictions
+from aucdiff.errors import warn
+from aucdiff.inference import requirements
+from aucdiff.inference.distributions import critical, p_value, standardised
+from aucdiff.inference.estimates import Estimates
+from aucdiff.inference.influence import Measured, all_pairs, measure
+from aucdiff.inference.units import Units
+from aucdiff.kernels.moments import SQUARES
+from aucdiff.summaries.options import WHOLE
+from aucdiff.summaries.problems import keyed_table
+
+_ROC = ("roc_auc",)
+
+
+@dataclass(repr=False)
+class DeLong(Estimates):
+    """The result of `auc_delong`. Pass it to `auc_ci` or `auc_diff`."""
+
+    _variances: np.ndarray  # of the models, then of the pairs
+
+    @cached_property
+    def covariance(self) -> pd.DataFrame:
+        """Model by model. With data sets or classes, those lead the index."""
+        models = self._problems.models
+        count = len(models)
+        own, of_pairs = self._variances[:count, ..., 0], np.zeros((count, count, *self._shape))
+        a, b = all_pairs(count).T
+        of_pairs[a, b] = of_pairs[b, a] = self._variances[count:, ..., 0]
+        values = ((own[:, None] + own[None] - of_pairs) / 2).transpose(2, 3, 0, 1)
+        keys = keyed_table([*self._axes[1:3], self._axes[0]], {})
+        index = keys.set_index(list(keys)).index
+        return pd.DataFrame(values.reshape(-1, count), index=index, columns=list(models))
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        return self._areas.shape[1:3]
+
+    @property
+    def _rows(self) -> np.ndarray:
+        return np.diff(self._problems.bounds)[:, None, None]
+
+    def _intervals(self, level: float) -> pd.DataFrame:
+        std_error = np.sqrt(self._variances[: len(self._areas)])
+        self._warn_if_unreliable("DeLong's", std_error)
+        half = std_error * critical(level)
+        lower, upper = np.maximum(self._areas - half, 0), np.minimum(self._areas + half, 1)
+        return self._area_table(std_error=std_error, lower=lower, upper=upper, n=self._rows)
+
+    def _differences(self, level: float, alternative: str) -> pd.DataFrame:
+        a, b = self._pairs().T
+        self._warn_if_unreliable("DeLong's")
+        difference = self._areas[a] - self._areas[b]
+        std_error = np.sqrt(self._variances[len(self._areas) :])
+        half, statistic = std_error * critical(level), standardised(difference, std_error)
+        return self._difference_table(
+            difference=difference,
+            lower=np.maximum(difference - half, -1),
+            upper=np.minimum(difference + half, 1),
+            statistic=statistic,
+            p_value=p_value(statistic, np.inf, alternative),
+            n=self._rows,
+        )
+
+
+def auc_delong(predictions: Predictions) -> DeLong:
+    """ROC areas and their covariance, exactly as in DeLong, DeLong and Clarke-Pearson (1988).
+
+    With clusters it is Obuchowski's (1997) extension. Folds and weights are refused. With few
+    positives or an area near 1 its intervals are too narrow; `compare`'s are not.
+    """
+    problems = requirements.one_test_set(predictions, "auc_delong")
+    units, pairs = Units(problems), all_pairs(len(problems.models))
+    if units.codes is None:
+        measured = measure(units, _ROC, WHOLE, pairs)
+        variances = measured.moments[SQUARES]
+    else:
+        measured, variances = _obuchowski(units, pairs)
+    counts, sizes = measured.power_sums[0], measured.sizes
+    enough, notes = requirements.testable(problems, counts, np.diff(units.bounds))
+    for note in problems.one_class_notes(sizes) + notes:
+        warn(note)
+    known = requirements.with_average(enough, sizes.usable)[..., None]
+    variances = np.where(known, measured.without_rounding(variances), np.nan)
+    return DeLong(problems, _ROC, WHOLE, measured.areas, sizes, counts, variances)
+
+
+def _obuchowski(units: Units, pairs: np.ndarray) -> tuple[Measured, np.ndarray]:
+    """The variance is a quadratic form in each cluster's positive and negative influences.
+
+    Its Cholesky factor turns it into two plain sums of squares.
+    """
+
+    def bessel(count: np.ndarray) -> np.ndarray:
+        return np.maximum(count, 2) / np.maximum(count - 1, 1)
+
+    cross = bessel(np.diff(units.bounds))
+
+    def first(power_sums: np.ndarray) -> np.ndarray:
+        root = np.sqrt(bessel(power_sums[0, :, 0]))
+        return np.column_stack([root, cross / root])
+
+    def second(power_sums: np.ndarray) -> np.ndarray:
+        rest = bessel(power_sums[0, :, 1]) - first(power_sums)[:, 1] ** 2
+        return np.column_stack([np.zeros_like(rest), np.sqrt(np.maximum(rest, 0))])
+
+    one, other = (measure(units, _ROC, WHOLE, pairs, inflate) for inflate in (first, second))
+    return one, one.moments[SQUARES] + other.moments[SQUARES]

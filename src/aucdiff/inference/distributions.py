@@ -1,0 +1,44 @@
+"""Tails of Student's t, which is the normal at infinite degrees of freedom, and Holm's method."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtr, stdtrit
+
+ADJUSTMENTS = ("holm", "bonferroni", "none")
+
+
+def quantile(probability: float, df: ArrayLike = np.inf) -> np.ndarray:
+    return stdtrit(df, probability)
+
+
+def critical(level: float, df: ArrayLike = np.inf) -> np.ndarray:
+    """The half-width, in standard errors, of a two-sided interval."""
+    return quantile((1 + level) / 2, df)
+
+
+def standardised(estimate: np.ndarray, std_error: np.ndarray) -> np.ndarray:
+    """The test statistic: NaN where there is no spread, never infinite."""
+    return estimate / np.where(std_error > 0, std_error, np.nan)
+
+
+def p_value(statistic: np.ndarray, df: ArrayLike, alternative: str = "two-sided") -> np.ndarray:
+    if alternative == "two-sided":
+        tail = 2 * stdtr(df, -np.abs(statistic))
+    else:
+        tail = stdtr(df, -statistic if alternative == "greater" else statistic)
+    return np.maximum(tail, np.finfo(float).tiny)  # an underflow is not a certainty
+
+
+def adjusted(p_values: np.ndarray, method: str = "holm") -> np.ndarray:
+    """Adjust each family along the first axis. A NaN is no test, and does not count."""
+    if method == "none" or len(p_values) < 2:
+        return p_values
+    tests = (~np.isnan(p_values)).sum(axis=0)
+    if method == "bonferroni":
+        return np.minimum(p_values * tests, 1)
+    order = np.argsort(p_values, axis=0)
+    earlier = np.arange(len(p_values)).reshape(-1, *[1] * (p_values.ndim - 1))
+    stepped = np.take_along_axis(p_values, order, axis=0) * (tests - earlier)
+    result = np.empty_like(p_values)
+    np.put_along_axis(result, order, np.minimum(np.maximum.accumulate(stepped), 1), axis=0)
+    return result

@@ -1,0 +1,71 @@
+"""What DeLong's method and the bootstrap share: the observed areas, and tables about them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aucdiff.errors import InputError, warn
+from aucdiff.inference.influence import all_pairs
+from aucdiff.summaries.options import Range
+from aucdiff.summaries.problems import Axis, Problems, Sizes, keyed_table
+
+# Below either figure, the calibration study has a named method's 95% interval cover under 91%.
+FEW_OF_A_CLASS = 25
+FEW_MISRANKED = 5
+
+
+@dataclass(repr=False)
+class Estimates:
+    _problems: Problems
+    _metrics: tuple[str, ...]
+    _xlim: Range
+    _areas: np.ndarray  # [model, segment, class, metric]
+    _sizes: Sizes
+    _units: np.ndarray  # rows, or clusters, as [segment, class, side]
+
+    def __repr__(self) -> str:
+        models = ", ".join(self._problems.models)
+        return f"<{type(self).__name__} of {models}: pass it to auc_ci or auc_diff>"
+
+    @property
+    def _axes(self) -> list[Axis]:
+        return [*self._problems.axes("macro"), {"metric": self._metrics}]
+
+    def _pairs(self) -> np.ndarray:
+        if len(self._problems.models) < 2:
+            raise InputError("auc_diff needs at least two models. For one, use auc_ci.")
+        return all_pairs(len(self._problems.models))
+
+    def _area_table(self, **columns: Any) -> pd.DataFrame:
+        baseline = self._sizes.with_average(self._sizes.baselines(self._metrics, self._xlim))
+        return keyed_table(self._axes, {"auc": self._areas, "baseline": baseline, **columns})
+
+    def _difference_table(self, **columns: Any) -> pd.DataFrame:
+        axes = [pair_axis(self._problems.models, self._pairs()), *self._axes[1:]]
+        table = keyed_table(axes, columns)
+        table.insert(0, "metric", table.pop("metric"))
+        return table
+
+    def _warn_if_unreliable(self, method: str, std_error: np.ndarray | None = None) -> None:
+        classes = self._problems.class_count
+        fewest = np.where(self._sizes.usable, self._units.min(axis=-1), np.nan)[..., None]
+        share = self._areas[:, :, :classes] / (self._xlim[1] - self._xlim[0])
+        if std_error is not None and (std_error == 0).any():
+            cause = "has no width where the classes separate perfectly or the score is constant"
+        elif (fewest < FEW_OF_A_CLASS).any():
+            what = "rows" if self._problems.predictions.cluster is None else "clusters"
+            cause = f"is too narrow with only {np.nanmin(fewest):.0f} {what} of a class"
+        elif (fewest * np.minimum(share, 1 - share) < FEW_MISRANKED).any():
+            cause = "is too narrow for an area so near 0 or 1 in a sample of this size"
+        else:
+            return
+        warn(f"{method} interval {cause}. compare gives one that holds its level.")
+
+
+def pair_axis(models: tuple[str, ...], pairs: np.ndarray) -> Axis:
+    return {
+        "model_a": [models[index] for index in pairs[:, 0]],
+        "model_b": [models[index] for index in pairs[:, 1]],
+    }

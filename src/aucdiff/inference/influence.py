@@ -1,0 +1,196 @@
+"""Areas, and the spread of their rows' influences, for every model and pair.
+
+Differences and class averages are linear in the influences, weights scale them, and clusters sum
+them, so this one pass serves every design with a single test set.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aucdiff.inference.units import Units, unbiasing
+from aucdiff.kernels.moments import MOMENTS, add_moments, gather
+from aucdiff.kernels.tallies import add_by_code
+from aucdiff.kernels.threads import each
+from aucdiff.summaries.options import Range
+from aucdiff.summaries.problems import Problems, Sizes
+from aucdiff.summaries.steps import Steps
+
+# Influences exist for this many rows at a time, so that memory does not grow with them.
+_BLOCK = 1 << 15
+_BLOCKS_PER_JOB = 4
+_ROUNDING = 1e-13
+
+
+@dataclass
+class Measured:
+    """Contrasts are the models, then the pairs. With several classes, the macro average is last."""
+
+    areas: np.ndarray  # [model, segment, class, metric]
+    moments: np.ndarray  # [moment, contrast, segment, class, metric]
+    sizes: Sizes
+    power_sums: np.ndarray  # of the units' weights: [power, segment, class, side], no average
+    steps: np.ndarray  # distinct scores among the positives, [model, segment, class]
+
+    def without_rounding(self, variances: np.ndarray) -> np.ndarray:
+        """Zero for variances that are only the rounding errors of equal influences."""
+        rows = self.sizes.rows[:, :1]
+        noise = _ROUNDING**2 * (1 / np.maximum(rows, 1)).sum(axis=-1, keepdims=True)
+        return np.where(variances < noise, 0, variances)
+
+
+def all_pairs(models: int) -> np.ndarray:
+    return np.array([(a, b) for a in range(models) for b in range(a + 1, models)], int).reshape(
+        -1, 2
+    )
+
+
+def contrasts(models: int, pairs: np.ndarray) -> np.ndarray:
+    """Each model against a last row of zeros, then the pairs."""
+    return np.array([(model, models) for model in range(models)] + pairs.tolist())
+
+
+def measure(
+    units: Units,
+    metrics: Sequence[str],
+    xlim: Range,
+    pairs: np.ndarray,
+    inflate: Callable[[np.ndarray], np.ndarray] = unbiasing,
+) -> Measured:
+    problems = units.problems
+    models = len(problems.models)
+    compared = contrasts(models, pairs)
+    # Summed over classes, each unit's influence on the macro average.
+    average = np.zeros((len(metrics), models + 1, units.bounds[-1] if problems.classes else 0))
+    areas, moments, frames, power_sums, step_counts = [], [], [], [], []
+    for class_index in range(problems.class_count):
+        is_positive = problems.is_positive(class_index)
+        ranked = _rank(problems, class_index)
+        frames.append(ranked[0].frame)
+        sizes = Sizes(frames[-1:])
+        power_sums.append(units.power_sums(is_positive, sizes.rows[:, 0]))
+        area, tables = _influences(ranked, metrics, xlim, inflate(power_sums[-1]), sizes.usable)
+        cells = [steps.cells for steps in ranked]
+        step_counts.append([steps.bounds[1:] - steps.bounds[:-1] - 1 for steps in ranked])
+        del ranked
+        areas.append(area)
+        if units.codes is None:
+            into = average if problems.classes else None
+            rows = (is_positive, problems.weights, problems.bounds)
+            moments.append(row_moments(tables, cells, *rows, compared, into))
+        else:
+            sums = _cluster_sums(tables, cells, units)
+            moments.append(_dense_moments(sums, units.bounds, compared))
+            if problems.classes:
+                average += sums
+    sizes = Sizes(frames)
+    if problems.classes:
+        moments.append(_average_moments(average, units.bounds, compared, sizes))
+    return Measured(
+        areas=sizes.with_average(np.array(areas).transpose(1, 3, 0, 2)),
+        moments=np.array(moments).transpose(4, 3, 2, 0, 1),
+        sizes=sizes,
+        power_sums=np.array(power_sums).transpose(1, 2, 0, 3),
+        steps=np.array(step_counts).transpose(1, 2, 0),
+    )
+
+
+def _rank(problems: Problems, class_index: int) -> list[Steps]:
+    work = len(problems.labels) * len(problems.models)
+    return each(lambda model: problems.steps(model, class_index, cells=True), problems.models, work)
+
+
+def _influences(
+    ranked: list[Steps],
+    metrics: Sequence[str],
+    xlim: Range,
+    inflation: np.ndarray,
+    usable: np.ndarray,
+) -> tuple[list, list]:
+    """Areas and tables of influence, both by model and then metric."""
+    inflation = np.ascontiguousarray(inflation)
+
+    def run(steps: Steps) -> tuple[list, list]:
+        areas = [steps.area(metric, xlim) for metric in metrics]
+        tables = [
+            steps.influence(m, a, inflation, xlim) for m, a in zip(metrics, areas, strict=True)
+        ]
+        if not usable.all():  # a class that is absent must not spoil the average
+            tables = [np.nan_to_num(table, nan=0, posinf=0, neginf=0) for table in tables]
+        return areas, tables
+
+    areas, tables = zip(*each(run, ranked, sum(steps.counts.size for steps in ranked)), strict=True)
+    return list(areas), list(tables)
+
+
+def row_moments(
+    tables: Sequence[Sequence[np.ndarray]],
+    cells: Sequence,
+    is_positive: np.ndarray,
+    weights: np.ndarray | None,
+    bounds: np.ndarray,
+    compared: np.ndarray,
+    running_sum: np.ndarray | None = None,
+) -> np.ndarray:
+    """Moments over independent rows, as [metric, segment, contrast, moment]. They add up."""
+    models, metrics, size = len(tables), len(tables[0]), len(is_positive)
+    span = _BLOCK * _BLOCKS_PER_JOB
+
+    def run(begin: int) -> tuple[int, np.ndarray]:
+        end = min(begin + span, size)
+        first, last = bounds.searchsorted(begin, "right") - 1, bounds.searchsorted(end)
+        out = np.zeros((metrics, last - first, len(compared), MOMENTS))
+        values = np.empty((models + 1, min(_BLOCK, end - begin)))
+        values[-1] = 0
+        for start in range(begin, end, _BLOCK):
+            stop = min(start + _BLOCK, end)
+            block = values[:-1, : stop - start]
+            cuts = np.minimum(np.maximum(bounds[first : last + 1], start), stop) - start
+            positive = is_positive[start:stop].astype(np.float64)
+            for metric in range(metrics):
+                for model in range(models):
+                    gather(tables[model][metric], cells[model][start:stop], values[model])
+                if weights is not None:
+                    block *= weights[start:stop]
+                if running_sum is not None:
+                    running_sum[metric, :-1, start:stop] += block
+                add_moments(values, positive, cuts, compared, out[metric])
+        return first, out
+
+    total = np.zeros((metrics, len(bounds) - 1, len(compared), MOMENTS))
+    for first, part in each(run, range(0, size, span), size * models):
+        total[:, first : first + part.shape[1]] += part
+    return total
+
+
+def _cluster_sums(tables: Sequence, cells: Sequence, units: Units) -> np.ndarray:
+    """Each cluster's influence, as [metric, model, cluster], with a last model of zeros."""
+    weights, size = units.problems.weights, len(cells[0])
+    sums = np.zeros((len(tables[0]), len(tables) + 1, units.bounds[-1]))
+
+    def run(model: int) -> None:
+        values = np.empty(size)
+        for metric, table in enumerate(tables[model]):
+            gather(table, cells[model], values)
+            if weights is not None:
+                values *= weights
+            add_by_code(units.codes, values, sums[metric, model])
+
+    each(run, range(len(tables)), size * len(tables))
+    return sums
+
+
+def _dense_moments(values: np.ndarray, bounds: np.ndarray, compared: np.ndarray) -> np.ndarray:
+    out = np.zeros((len(values), len(bounds) - 1, len(compared), MOMENTS))
+    no_class = np.zeros(values.shape[-1])
+    for metric in range(len(values)):
+        add_moments(values[metric], no_class, bounds, compared, out[metric])
+    return out
+
+
+def _average_moments(
+    summed: np.ndarray, bounds: np.ndarray, compared: np.ndarray, sizes: Sizes
+) -> np.ndarray:
+    summed *= np.repeat(sizes.shares().max(axis=1), np.diff(bounds))
+    return _dense_moments(summed, bounds, compared)

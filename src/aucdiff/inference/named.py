@@ -1,0 +1,92 @@
+"""Intervals and tests by the named methods."""
+
+import numpy as np
+import pandas as pd
+
+from aucdiff.data.predictions import Predictions
+from aucdiff.errors import InputError, warn
+from aucdiff.inference.bootstrap import Bootstrap
+from aucdiff.inference.corrected_t import fold_means
+from aucdiff.inference.delong import DeLong
+from aucdiff.inference.distributions import critical
+from aucdiff.inference.folds import FoldDesign, refuse_shared_clusters
+from aucdiff.summaries.options import METRICS, WHOLE, check_alternative, check_choice, check_level
+from aucdiff.summaries.problems import Problems, keyed_table
+from aucdiff.summaries.tables import area_job
+
+
+def auc_ci(
+    x: DeLong | Bootstrap | Predictions,
+    *,
+    level: float = 0.95,
+    distribution: str = "t",
+    test_train_ratio: float | None = None,
+) -> pd.DataFrame:
+    """An interval for each area: normal from `DeLong`, percentile from `Bootstrap`.
+
+    From `Predictions`, it is the interval of the mean over data sets or, where there are folds, over
+    each data set's folds with Nadeau and Bengio's correction. `distribution` ("t" or "normal") and
+    `test_train_ratio` concern only these means. `n` counts rows, resamples, data sets or folds.
+    """
+    level = check_level(level)
+    check_choice(distribution, "distribution", ("t", "normal"))
+    if isinstance(x, DeLong | Bootstrap):
+        return x._intervals(level)
+    if isinstance(x, Predictions):
+        return _interval_of_mean(Problems(x), level, distribution, test_train_ratio)
+    raise InputError(
+        "auc_ci takes the result of auc_delong or auc_boot, or Predictions with several data sets "
+        f"or folds; got {type(x).__name__}."
+    )
+
+
+def auc_diff(
+    x: DeLong | Bootstrap, *, level: float = 0.95, alternative: str = "two-sided"
+) -> pd.DataFrame:
+    """`model_a` minus `model_b` for every pair, with p-values not adjusted for their number.
+
+    `"greater"` asks whether `model_a` is better. Intervals stay two-sided. From a `Bootstrap`,
+    `p_value` counts resamples beyond zero, and `p_value_wald` takes them to be normal.
+    """
+    level, alternative = check_level(level), check_alternative(alternative)
+    if not isinstance(x, DeLong | Bootstrap):
+        raise InputError(
+            f"auc_diff takes the result of auc_delong or auc_boot; got {type(x).__name__}. "
+            "To go straight from predictions to a verdict, use compare."
+        )
+    return x._differences(level, alternative)
+
+
+def _interval_of_mean(
+    problems: Problems, level: float, distribution: str, test_train_ratio: float | None
+) -> pd.DataFrame:
+    if len(problems.bounds) < 3:
+        raise InputError(
+            "auc_ci averages Predictions over several data sets or folds, but these have one test "
+            "set. Use compare(predictions), or auc_ci(auc_delong(predictions))."
+        )
+    if problems.predictions.fold is None:
+        refuse_shared_clusters(problems)
+        starts, ratios, axis = np.array([0]), np.zeros(1), {}
+    else:
+        design = FoldDesign(problems, test_train_ratio)
+        starts, ratios, axis = design.starts, design.ratios, design.axis
+    areas, sizes = problems.evaluate(area_job(METRICS))
+    for note in problems.one_class_notes(sizes):
+        warn(note)
+    areas = sizes.with_average(areas)
+    baselines = np.where(
+        np.isnan(areas), np.nan, sizes.with_average(sizes.baselines(METRICS, WHOLE))
+    )
+    mean, variance, count = fold_means(areas, starts, ratios, axis=1)
+    half = np.sqrt(variance) * critical(level, count - 1 if distribution == "t" else np.inf)
+    columns = {
+        "auc": mean,
+        "baseline": fold_means(baselines, starts, ratios, axis=1)[0],
+        "std_error": np.sqrt(variance),
+        "lower": np.maximum(mean - half, 0),
+        "upper": np.minimum(mean + half, 1),
+        "n": count,
+    }
+    axes = [{"model": problems.models}, axis, problems.class_axis("macro"), {"metric": METRICS}]
+    return keyed_table(axes, columns)

@@ -1,0 +1,2 @@
+def curve_bands(predictions, level):
+    raise NotImplementedError

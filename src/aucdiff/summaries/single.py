@@ -1,0 +1,37 @@
+"""One area as one number, for hot loops and scorers. Nothing here imports pandas."""
+
+from typing import Any
+
+from aucdiff.data.arrays import two_class_arrays
+from aucdiff.summaries.ranking import count_steps, usable_weights
+
+
+def roc_auc(labels: Any, scores: Any, *, positive: Any = None, weights: Any = None) -> float:
+    """The area under the ROC curve: the chance that a positive outscores a negative.
+
+    A tie counts as half. A missing score or a single class is an `InputError`.
+
+    >>> roc_auc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    0.75
+    """
+    return _area("roc_auc", labels, scores, positive, weights)
+
+
+def pr_auc(labels: Any, scores: Any, *, positive: Any = None, weights: Any = None) -> float:
+    """The exact area under the precision-recall curve, interpolated as Davis and Goadrich (2006).
+
+    A constant score gets the prevalence. A missing score or a single class is an `InputError`.
+
+    >>> pr_auc([0, 0, 0, 1], [0.5, 0.5, 0.5, 0.5])
+    0.25
+    """
+    return _area("pr_auc", labels, scores, positive, weights)
+
+
+def _area(metric: str, labels: Any, scores: Any, positive: Any, weights: Any) -> float:
+    labels, scores, weights = two_class_arrays(labels, scores, positive, weights)
+    if weights is not None:
+        kept, weights = usable_weights(weights)
+        if kept is not None:
+            labels, scores = labels[kept], scores[kept]
+    return count_steps(labels, scores, weights).area(metric).item()

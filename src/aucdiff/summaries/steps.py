@@ -1,0 +1,102 @@
+"""Curves as tables of steps, and what can be read off them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aucdiff.kernels import areas
+from aucdiff.kernels.areas import HIT, NEGATIVES, POSITIVES
+from aucdiff.summaries.options import WHOLE, Range
+
+
+@dataclass(slots=True)
+class Steps:
+    """One score column's curve in each segment. `kernels.areas` describes the arrays."""
+
+    counts: np.ndarray
+    rows: np.ndarray
+    bounds: np.ndarray
+    frame: np.ndarray
+    # Each row's place in the flattened `counts`, where the ranking kept row numbers.
+    cells: np.ndarray | None = None
+    # The positives' rising scores, where it did not.
+    sorted_positives: np.ndarray | None = None
+
+    @property
+    def positives(self) -> np.ndarray:
+        return self.frame[:, POSITIVES]
+
+    @property
+    def negatives(self) -> np.ndarray:
+        return self.frame[:, NEGATIVES]
+
+    def area(self, metric: str, xlim: Range = WHOLE, ylim: Range = WHOLE) -> np.ndarray:
+        """Each segment's area inside the box; NaN where a class is absent."""
+        out = np.empty(len(self.frame))
+        curve = (self.counts, self.bounds, self.frame, metric == "pr_auc", *xlim)
+        if ylim == WHOLE:
+            areas.area(*curve, out)
+            return out
+        beyond = np.empty_like(out)
+        areas.area_above(*curve, ylim[0], out)
+        areas.area_above(*curve, ylim[1], beyond)
+        return np.clip(out - beyond, 0, (xlim[1] - xlim[0]) * (ylim[1] - ylim[0]))
+
+    def average_precisions(self) -> np.ndarray:
+        """`ap` and `ap_step` of each segment."""
+        out = np.empty((len(self.frame), 2))
+        areas.average_precisions(self.counts, self.rows, self.bounds, self.frame, out)
+        return out
+
+    def locate(self, axis: str, targets: np.ndarray, *, last: bool = False) -> np.ndarray:
+        """True positives, false positives and step where "tp", "fp" or "rank" meets each target.
+
+        `targets` has a rising row of weights for each segment. Each result has the same shape.
+        """
+        out = np.empty((*targets.shape, 3))
+        per_tp, per_fp = float(axis != "fp"), float(axis != "tp")
+        targets = np.ascontiguousarray(targets, dtype=np.float64)
+        areas.locate(self.counts, self.bounds, self.frame, per_tp, per_fp, targets, last, out)
+        return np.moveaxis(out, -1, 0)
+
+    def thresholds(self, scores: np.ndarray) -> np.ndarray:
+        """Each step's score, from the column that was ranked. A segment's last step has none."""
+        found = np.zeros(len(self.counts), scores.dtype)
+        if self.sorted_positives is not None:
+            passed = np.cumsum(self.rows[:-1, HIT]).astype(np.intp)
+            found[:-1] = self.sorted_positives[-passed]
+        elif self.cells is not None:
+            scored = self.cells % 3 != areas.GAP
+            found[self.cells[scored] // 3] = scores[scored]
+        return found
+
+    def edge_heights(self, xlim: Range) -> np.ndarray:
+        """The true positives at the two ends of a range of false-positive rates."""
+        heights = np.zeros((len(self.frame), 2))
+        heights[:, 1] = self.positives
+        if xlim != WHOLE:
+            targets = np.multiply.outer(self.negatives, xlim)
+            heights[:, 0] = self.locate("fp", targets[:, :1])[0, :, 0]
+            heights[:, 1] = self.locate("fp", targets[:, 1:], last=True)[0, :, 0]
+        return heights
+
+    def influence(
+        self,
+        metric: str,
+        area: np.ndarray,
+        inflation: np.ndarray,
+        xlim: Range = WHOLE,
+        outside: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """How far a unit of weight in each cell moves the area, as a flat table for `cells`.
+
+        `outside` is for steps that are only part of a curve: see `kernels.areas.pr_influence`.
+        """
+        out = np.empty_like(self.counts)
+        curve = (self.bounds, self.frame, area, *xlim)
+        if metric == "roc_auc":
+            areas.roc_influence(self.counts, *curve, self.edge_heights(xlim), inflation, out)
+        else:
+            outside = np.zeros((len(area), 3)) if outside is None else outside
+            areas.pr_influence(self.counts, self.rows, *curve, outside, inflation, out)
+        return out.reshape(-1)

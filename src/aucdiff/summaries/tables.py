@@ -1,0 +1,137 @@
+"""Curve summaries as tables, with a row for each model, data set, fold and class.
+
+Where a data set or fold lacks a class, its values are NaN and a `DataWarning` names it.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from aucdiff.data.predictions import Predictions, as_predictions
+from aucdiff.errors import warn
+from aucdiff.summaries.options import (
+    METRICS,
+    WHOLE,
+    Metrics,
+    Range,
+    check_choice,
+    check_metrics,
+    check_range,
+)
+from aucdiff.summaries.problems import Problems, Sizes, keyed_table
+from aucdiff.summaries.steps import Steps
+
+
+def auc(
+    predictions: Predictions, *, metrics: Metrics = METRICS, average: str = "macro"
+) -> pd.DataFrame:
+    """ROC and precision-recall areas, each beside the `baseline` of a random ranking.
+
+    With more than two classes, a further row averages them: equally (`"macro"`) or by their
+    shares of the rows (`"weighted"`).
+
+    >>> auc(Predictions([0, 0, 1, 1], {"forest": [0.1, 0.4, 0.35, 0.8]}), metrics="roc_auc")
+        model   metric   auc  baseline
+    0  forest  roc_auc  0.75       0.5
+    """
+    metrics = check_metrics(metrics)
+    check_choice(average, "average", ("macro", "weighted"))
+    problems, areas, sizes = _summarise(predictions, "auc", area_job(metrics))
+    columns = {
+        "auc": sizes.with_average(areas, average),
+        "baseline": sizes.with_average(sizes.baselines(metrics, WHOLE), average),
+    }
+    return keyed_table([*problems.axes(average), {"metric": metrics}], columns)
+
+
+def u_statistic(predictions: Predictions) -> pd.DataFrame:
+    """Mann-Whitney's `u`: the pairs in which a positive outscores a negative, a tie as half.
+
+    With weights, `u` is the weighted area times the number of pairs.
+    """
+    problems, area, sizes = _summarise(predictions, "u_statistic", lambda s: s.area("roc_auc"))
+    u = area * sizes.rows.prod(axis=-1)
+    if problems.weights is None:
+        u = np.round(2 * u) / 2
+    return keyed_table(problems.axes(), {"auc": area, "u": u})
+
+
+def average_precision(predictions: Predictions) -> pd.DataFrame:
+    """The mean precision at the positives, by both conventions for ties.
+
+    `ap` passes through tied rows one by one, as precrec does. `ap_step` takes the precision after
+    the whole group, as scikit-learn does. Without ties they are equal.
+    """
+    problems, both, sizes = _summarise(predictions, "average_precision", Steps.average_precisions)
+    columns = {"ap": both[..., 0], "ap_step": both[..., 1], "baseline": sizes.prevalence}
+    return keyed_table(problems.axes(), columns)
+
+
+def pauc(
+    predictions: Predictions,
+    *,
+    xlim: Range = WHOLE,
+    ylim: Range = WHOLE,
+    metrics: Metrics = METRICS,
+) -> pd.DataFrame:
+    """The area under each curve inside a box, in closed form.
+
+    x is the false-positive rate for ROC and recall for PR. `scaled` divides by the box's area.
+    `mcclish` (McClish 1989), for ROC only, maps chance to 0.5 and a full box to 1.
+    """
+    metrics = check_metrics(metrics)
+    xlim, ylim = check_range(xlim, "xlim"), check_range(ylim, "ylim")
+    problems, areas, sizes = _summarise(predictions, "pauc", area_job(metrics, xlim, ylim))
+    width = xlim[1] - xlim[0]
+    box = width * (ylim[1] - ylim[0])
+    is_roc = np.array(metrics) == "roc_auc"
+    diagonal = _diagonal_above(xlim, ylim[0]) - _diagonal_above(xlim, ylim[1])
+    flat = width * (np.clip(sizes.prevalence, *ylim) - ylim[0])
+    baseline = np.where(is_roc, diagonal, flat[..., None])
+    # A box that lies under the diagonal leaves no room above chance.
+    room = np.where(is_roc & (xlim[0] < ylim[1]), box - baseline, np.nan)
+    columns = {
+        "pauc": areas,
+        "baseline": baseline,
+        "scaled": areas / box,
+        "scaled_baseline": baseline / box,
+        "mcclish": (1 + (areas - baseline) / room) / 2,
+    }
+    return keyed_table([*problems.axes(), {"metric": metrics}], columns)
+
+
+def prbe(predictions: Predictions) -> pd.DataFrame:
+    """The break-even point, where precision equals recall: NaN if they meet only at the origin.
+
+    It is the share of positives among the top rows, taking as many rows as there are positives.
+    """
+
+    def positives_on_top(steps: Steps) -> np.ndarray:
+        return steps.locate("rank", steps.positives[:, None])[0, :, 0]
+
+    problems, found, sizes = _summarise(predictions, "prbe", positives_on_top)
+    value = np.where(sizes.usable & (found > 0), found, np.nan) / sizes.weight[..., 0]
+    return keyed_table(problems.axes(), {"prbe": value, "baseline": sizes.prevalence})
+
+
+def area_job(
+    metrics: tuple[str, ...], xlim: Range = WHOLE, ylim: Range = WHOLE
+) -> Callable[[Steps], np.ndarray]:
+    """A job for `Problems.evaluate` that gives [segment, metric] areas."""
+    return lambda steps: np.array([steps.area(metric, xlim, ylim) for metric in metrics]).T
+
+
+def _summarise(
+    predictions: Predictions, name: str, job: Callable[[Steps], np.ndarray]
+) -> tuple[Problems, np.ndarray, Sizes]:
+    problems = Problems(as_predictions(predictions, name))
+    values, sizes = problems.evaluate(job)
+    for note in problems.one_class_notes(sizes):
+        warn(note)
+    return problems, values, sizes
+
+
+def _diagonal_above(xlim: Range, floor: float) -> float:
+    left, right = (max(x - floor, 0) for x in xlim)
+    return (right - left) * (right + left) / 2
