@@ -1,0 +1,99 @@
+"""Loops for the rates at a threshold: counts, their spread, and Wilson's interval."""
+
+import math
+
+import numpy as np
+from numpy import uint64
+
+from aucdiff.kernels.areas import GAP, HIT, TIED
+from aucdiff.kernels.jit import kernel
+
+# Sums over units of products of their weights: the called positives squared, the called
+# negatives squared, each of those times the unit's whole class, and one times the other.
+SQUARES, BY_WHOLE, MIXED = 0, 2, 4
+MOMENTS = 5
+
+
+@kernel
+def wilson(rates: np.ndarray, sizes: np.ndarray, z: float, out: np.ndarray) -> None:
+    """The two ends of the score interval for each proportion (Wilson 1927)."""
+    for at in range(len(rates)):
+        rate, pull = rates[at], z * z / sizes[at]
+        reach = pull / 2 + math.sqrt(pull * (rate * (1 - rate) + pull / 4))
+        # Each root in the form that has no cancellation, so that 0 and 1 are met exactly.
+        out[0, at] = rate * rate / (rate + reach)
+        out[1, at] = 1 - (1 - rate) * (1 - rate) / (1 - rate + reach)
+
+
+@kernel
+def running_totals(table: np.ndarray, bounds: np.ndarray, out: np.ndarray) -> None:
+    """The sums over a segment's positives, and its negatives, down to the end of each step."""
+    for segment in range(len(bounds) - 1):
+        positives = negatives = 0.0
+        for step in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
+            positives += table[step, HIT]
+            negatives += table[step, GAP] + table[step, TIED]
+            out[0, step], out[1, step] = positives, negatives
+
+
+@kernel
+def cut(
+    scores: np.ndarray,
+    is_positive: np.ndarray,
+    bounds: np.ndarray,
+    cuts: np.ndarray,
+    rows: np.ndarray,
+    cells: np.ndarray,
+) -> None:
+    """Count rows into a step for each of the falling `cuts`, and one for the rest."""
+    for segment in range(len(bounds) - 1):
+        for row in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
+            score, step, left = scores[row], 0, len(cuts)
+            while left > 1:  # a binary search without branches
+                half = left >> 1
+                step += half * (score < cuts[uint64(step + half - 1)])
+                left -= half
+            if left:
+                step += score < cuts[uint64(step)]
+            cell = 3 * (segment * (len(cuts) + 1) + step) + TIED - (is_positive[row] != 0)
+            rows[uint64(cell)] += 1
+            cells[row] = cell
+
+
+@kernel
+def cluster_moments(
+    order: np.ndarray,
+    cell_bounds: np.ndarray,
+    bounds: np.ndarray,
+    clusters: np.ndarray,
+    weights: np.ndarray,
+    work: np.ndarray,
+    moments: np.ndarray,
+    members: np.ndarray,
+) -> None:
+    """The moments down to the end of each step, and the clusters that each class has.
+
+    `order` lists the rows by cell. `weights` is empty if all are equal, and `work` is zero.
+    """
+    for segment in range(len(bounds) - 1):
+        first, last = 3 * bounds[segment], 3 * bounds[segment + 1]
+        for cell in range(first, last):
+            side = int(cell % 3 != HIT)
+            for at in range(cell_bounds[cell], cell_bounds[cell + 1]):
+                row = order[at]
+                members[side, segment] += work[clusters[row], 2 + side] == 0
+                work[clusters[row], 2 + side] += weights[row] if len(weights) else 1.0
+        for cell in range(first, last):
+            step, side = cell // 3, int(cell % 3 != HIT)
+            if cell > first and cell % 3 == 0:
+                for moment in range(MOMENTS):
+                    moments[moment, step] = moments[moment, step - 1]
+            for at in range(cell_bounds[cell], cell_bounds[cell + 1]):
+                cluster, weight = clusters[order[at]], weights[order[at]] if len(weights) else 1.0
+                moments[SQUARES + side, step] += weight * (2 * work[cluster, side] + weight)
+                moments[BY_WHOLE + side, step] += weight * work[cluster, 2 + side]
+                moments[MIXED, step] += weight * work[cluster, 1 - side]
+                work[cluster, side] += weight
+        for at in range(cell_bounds[first], cell_bounds[last]):
+            for column in range(4):
+                work[clusters[order[at]], column] = 0

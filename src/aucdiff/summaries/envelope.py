@@ -1,0 +1,69 @@
+"""Intervals at a threshold that is itself estimated, as the one where a rate meets a target.
+
+The threshold could as well have been higher or lower. Each one that is `u` standard errors away
+leaves `sqrt(z^2 - u^2)` for the other rate's own error, and the interval is the union over them.
+So no density is estimated, and ties need no special case.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from aucdiff.summaries.sampling import POSITIVE, Sampling, ratio, wilson
+from aucdiff.summaries.steps import Steps
+
+# True positives, false positives and step, where a side's weight meets [segment, any] targets.
+Reader = Callable[[int, np.ndarray], np.ndarray]
+
+_SHIFTS = np.sin(np.linspace(-np.pi / 2, np.pi / 2, 9))
+
+
+def on_curve(steps: Steps, side: int, targets: np.ndarray) -> np.ndarray:
+    """A `Reader` of the interpolated curve, which takes the best point of a straight run."""
+    order = np.argsort(targets, axis=1)
+    rising = np.take_along_axis(targets, order, axis=1)
+    found = steps.locate("tp" if side == POSITIVE else "fp", rising, last=side != POSITIVE)
+    out = np.empty(found.shape)
+    np.put_along_axis(out, order[None], found, axis=2)
+    return out
+
+
+def free_rate_limits(
+    sampling: Sampling, fixed: int, rate: np.ndarray, step: np.ndarray, read: Reader
+) -> np.ndarray:
+    """Limits for the other side's rate, where the `fixed` side's is truly `rate` [segment, any]."""
+    free, segment = 1 - fixed, np.arange(len(rate))[:, None]
+    size = sampling.size(fixed, step, segment)
+    # Half a row more, since a threshold falls between rows.
+    reach = sampling.z * np.sqrt(ratio(rate * (1 - rate), size)) + ratio(0.5, size)
+    shifted = rate[..., None] + np.nan_to_num(reach, posinf=0)[..., None] * _SHIFTS
+    targets = shifted.reshape(len(rate), -1) * sampling.total(fixed, segment)
+    found = read(fixed, targets).reshape(3, *shifted.shape)
+    segment = segment[..., None]
+    rates = np.minimum(ratio(found[free], sampling.total(free, segment)), 1)
+    sizes = sampling.size(free, found[2].astype(np.intp), segment)
+    lower, upper = wilson(rates, sizes / np.maximum(1 - _SHIFTS**2, 1e-30), sampling.z)
+    return np.where(np.isnan(reach), np.nan, [lower.min(axis=-1), upper.max(axis=-1)])
+
+
+def precision_limits(
+    sampling: Sampling, fixed: int, point: np.ndarray, free_limits: np.ndarray
+) -> np.ndarray:
+    """Limits for the precision at a point's true and false positives, given `free_rate_limits`.
+
+    The errors of that rate and of the prevalence are independent, so they add in squares.
+    """
+    segment = np.arange(point.shape[1])[:, None]
+    positives, negatives = sampling.total(0, segment), sampling.total(1, segment)
+    prevalence = sampling.precision_limits(
+        positives, negatives, sampling.last_step(segment), segment
+    )
+    tp, fp = point[:2]
+    hits, misses = ratio(tp, positives) * prevalence, ratio(fp, negatives) * (1 - prevalence)
+    if fixed == POSITIVE:
+        by_rate = ratio(tp, tp + free_limits[::-1] * negatives)
+    else:
+        by_rate = ratio(free_limits * positives, free_limits * positives + fp)
+    centre = ratio(tp, tp + fp)
+    reach = np.hypot(by_rate - centre, ratio(hits, hits + misses) - centre)
+    return np.clip([centre - reach[0], centre + reach[1]], 0, 1)
