@@ -1,0 +1,98 @@
+"""ROC and precision-recall curves on one Axes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Polygon, Rectangle
+from matplotlib.path import Path
+
+from aucdiff.display.style import FAINT, SHADE, TEXT_SIZE, line_style, tidy
+from aucdiff.summaries.options import WHOLE, Range
+
+AXIS_LABELS = {"roc": ("False-positive rate", "True-positive rate"), "pr": ("Recall", "Precision")}
+
+_CHANCE: dict[str, Any] = {"color": FAINT, "linewidth": 0.7}
+# Paths are simplified as if the axes were this many pixels wide, to half a pixel.
+_FINEST = 2000
+
+
+@dataclass
+class Line:
+    """One curve. `style` picks its colour and dashes."""
+
+    style: int
+    x: np.ndarray
+    y: np.ndarray
+    lower: np.ndarray | None = None
+    upper: np.ndarray | None = None
+
+
+def draw_curves(
+    ax: Axes,
+    curve: str,
+    lines: Sequence[Line],
+    prevalences: Sequence[float],
+    box: tuple[Range, Range] = (WHOLE, WHOLE),
+    *,
+    small: bool = False,
+    most_points: int = 2000,
+) -> list[Line2D]:
+    """Draw the lines over their bands, the chance line and the shaded box; return the lines."""
+    (left, right), (bottom, top) = box
+    if box != (WHOLE, WHOLE):
+        size = (right - left, top - bottom)
+        ax.add_patch(Rectangle((left, bottom), *size, color=SHADE, linewidth=0, zorder=0))
+    for heights in [(0, 1)] if curve == "roc" else [(value, value) for value in prevalences]:
+        ax.plot((0, 1), heights, zorder=1.5, **_CHANCE)
+    drawn = []
+    for line in lines:
+        style = line_style(line.style)
+        if line.lower is not None and line.upper is not None and not np.isnan(line.lower).any():
+            lower, upper = (_simplified(line.x, y, most_points) for y in (line.lower, line.upper))
+            opacity = 0.2 if len(lines) < 3 else 0.45 / len(lines)
+            outline = np.concatenate([lower, upper[::-1]])
+            ax.add_patch(Polygon(outline, color=style["color"], alpha=opacity, linewidth=0))
+        points = _simplified(line.x, line.y, most_points).T
+        drawn += ax.plot(*points, linewidth=1.1 if small else 1.5, **style)
+    ticks = (0, 0.5, 1) if small else (0, 0.2, 0.4, 0.6, 0.8, 1)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    ax.set_box_aspect(1)
+    tidy(ax)
+    if not small:
+        ax.set_xlabel(AXIS_LABELS[curve][0], fontsize=TEXT_SIZE)
+        ax.set_ylabel(AXIS_LABELS[curve][1], fontsize=TEXT_SIZE)
+    return drawn
+
+
+def line_key(style: int) -> Line2D:
+    return Line2D([], [], linewidth=1.5, **line_style(style))
+
+
+def background_keys(box: tuple[Range, Range]) -> list[tuple[Any, str]]:
+    """Legend entries for the chance line and, where there is one, the shaded box."""
+    keys: list[tuple[Any, str]] = [(Line2D([], [], **_CHANCE), "chance")]
+    return keys if box == (WHOLE, WHOLE) else [*keys, (Patch(color=SHADE), "partial region")]
+
+
+def with_area(name: str, area: float, box: tuple[Range, Range]) -> str:
+    return f"{name} ({'AUC' if box == (WHOLE, WHOLE) else 'pAUC'} {area:.3f})"
+
+
+def _simplified(x: np.ndarray, y: np.ndarray, most_points: int) -> np.ndarray:
+    """The vertices that matter, at the finest resolution that needs at most so many."""
+    pixels = float(_FINEST)
+    while True:
+        path = Path(np.column_stack([x, y]) * pixels)
+        path.simplify_threshold = 0.5
+        path.should_simplify = True
+        cleaned = path.cleaned(simplify=True)
+        vertices = np.asarray(cleaned.vertices)[cleaned.codes != Path.STOP]
+        if len(vertices) <= most_points or pixels < 20:
+            return vertices / pixels
+        pixels /= 1.5
