@@ -54,15 +54,28 @@ def corrected_paired_test(
             f"differences must list one number for each fold; got shape {values.shape}."
         )
     ratio = 1 / max(len(values) - 1, 1) if ratio is None else ratio
-    mean, variance, count = (x.item() for x in fold_means(values, np.array([0]), np.array([ratio])))
-    std_error = np.sqrt(variance) if count >= MIN_FOLDS else np.float64(np.nan)
-    df = count - 1 if count else np.nan
-    spread = std_error if std_error > 0 else np.nan
-    statistic, half = standardised(mean, np.asarray(std_error)), spread * critical(level, df)
+    means = fold_means(values, np.array([0]), np.array([ratio]))
+    columns = corrected_tests(*means, level, power, alternative)
+    return PairedTest(**{name: column.item() for name, column in columns.items()})
+
+
+def corrected_tests(
+    mean: np.ndarray,
+    variance: np.ndarray,
+    count: np.ndarray,
+    level: float,
+    power: float,
+    alternative: str = "two-sided",
+) -> dict[str, np.ndarray]:
+    """The fields of PairedTest for each result of `fold_means`."""
+    std_error = np.where(count >= MIN_FOLDS, np.sqrt(variance), np.nan)
+    df = np.where(count > 0, count - 1, np.nan)
+    spread = np.where(std_error > 0, std_error, np.nan)
+    statistic, half = standardised(mean, std_error), spread * critical(level, df)
     p = p_value(statistic, df, alternative)
     detectable = half + spread * quantile(power, df)
     found = (mean, std_error, mean - half, mean + half, statistic, df, p, detectable)
-    return PairedTest(*map(float, found))
+    return dict(zip(PairedTest._fields, found, strict=True))
 
 
 def check_ratio(ratio: Any) -> float | None:

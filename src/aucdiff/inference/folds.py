@@ -1,9 +1,12 @@
 """How each data set was cross-validated: the test-to-train ratio, and the number of repeats."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from aucdiff.data.grouping import Grouping
+from aucdiff.data.predictions import Predictions
 from aucdiff.data.wording import shown
 from aucdiff.errors import InputError
 from aucdiff.inference.corrected_t import check_ratio, fold_means
@@ -13,12 +16,23 @@ from aucdiff.summaries.problems import Axis, Problems
 MOST_PLAIN_FOLDS = 10
 
 
+class CrossValidated(Predictions):
+    """Predictions that know more of their splits than their rows show.
+
+    Rows that were never held out, never trained on or since dropped leave no trace in the folds.
+    """
+
+    test_train_ratio: float | None = None
+
+
 class FoldDesign:
     """Arrays with one value for each data set."""
 
     def __init__(self, problems: Problems, test_train_ratio: float | None = None) -> None:
         predictions = problems.predictions
         given = check_ratio(test_train_ratio)
+        if given is None and isinstance(predictions, CrossValidated):
+            given = predictions.test_train_ratio
         self.starts = np.flatnonzero(np.diff(problems.dataset_codes, prepend=-1))
         self.folds = np.diff(self.starts, append=len(problems.dataset_codes))
         dataset = predictions.dataset
@@ -32,26 +46,31 @@ class FoldDesign:
             self.repeats = np.maximum(self.folds * given / (1 + given), 1)
         elif self.folds.max() > MOST_PLAIN_FOLDS:
             raise InputError(
-                f"These {self.folds.max()} folds could be repeats of a smaller number, which changes "
-                "the test. Name the rows with row_id= (--row-id), give the repeat and the fold as "
-                "two columns, or give test_train_ratio= (--test-train-ratio): 1/(k-1) for k-fold."
+                f"These {self.folds.max()} folds could be repeats of a smaller number, which "
+                "changes the test. Name the rows with row_id= (--row-id), give the repeat and the "
+                "fold as two columns, or give test_train_ratio= (--test-train-ratio): 1/(k-1) for "
+                "k-fold."
             )
         else:
             self.repeats = np.ones(len(self.folds))
-        held_out = self.repeats / self.folds
-        if given is None and (held_out[self.folds > 1] >= 1).any():
+        default = default_ratio(self.repeats, self.folds)
+        if given is None and np.isnan(default[self.folds > 1]).any():
             raise InputError(
                 "Every fold holds the same rows, so the size of the training sets is unknown. Give "
                 "test_train_ratio= (--test-train-ratio). If the fold columns are the other way "
                 "round, name the repeat first."
             )
-        default = held_out / np.where(held_out < 1, 1 - held_out, np.nan)
         self.ratios = default if given is None else np.full(len(self.folds), given)
         _refuse_split_clusters(problems, self.repeats)
 
     def means(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Mean, corrected variance and usable folds of [any, segment, ...], by data set."""
         return fold_means(values, self.starts, self.ratios, axis=1)
+
+
+def default_ratio(repeats: Any, folds: Any) -> np.ndarray:
+    """The mean fold size over the remaining distinct rows: NaN if none remain."""
+    return repeats / np.where(repeats < folds, folds - repeats, np.nan)
 
 
 def distinct_by_dataset(grouping: Grouping, dataset: Grouping | None) -> np.ndarray:
