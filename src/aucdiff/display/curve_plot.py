@@ -13,7 +13,7 @@ from matplotlib.path import Path
 from aucdiff.display.style import FAINT, SHADE, TEXT_SIZE, line_style, tidy
 from aucdiff.summaries.options import WHOLE, Range
 
-AXIS_LABELS = {"roc": ("False-positive rate", "True-positive rate"), "pr": ("Recall", "Precision")}
+_AXIS_LABELS = {"roc": ("False-positive rate", "True-positive rate"), "pr": ("Recall", "Precision")}
 
 _CHANCE: dict[str, Any] = {"color": FAINT, "linewidth": 0.7}
 # Paths are simplified as if the axes were this many pixels wide, to half a pixel.
@@ -29,6 +29,7 @@ class Line:
     y: np.ndarray
     lower: np.ndarray | None = None
     upper: np.ndarray | None = None
+    label: str | None = None
 
 
 def draw_curves(
@@ -40,15 +41,14 @@ def draw_curves(
     *,
     small: bool = False,
     most_points: int = 2000,
-) -> list[Line2D]:
-    """Draw the lines over their bands, the chance line and the shaded box; return the lines."""
+) -> None:
+    """Draw the lines over their bands, the chance line and the shaded box."""
     (left, right), (bottom, top) = box
     if box != (WHOLE, WHOLE):
         size = (right - left, top - bottom)
         ax.add_patch(Rectangle((left, bottom), *size, color=SHADE, linewidth=0, zorder=0))
     for heights in [(0, 1)] if curve == "roc" else [(value, value) for value in prevalences]:
         ax.plot((0, 1), heights, zorder=1.5, **_CHANCE)
-    drawn = []
     for line in lines:
         style = line_style(line.style)
         if line.lower is not None and line.upper is not None and not np.isnan(line.lower).any():
@@ -57,17 +57,15 @@ def draw_curves(
             outline = np.concatenate([lower, upper[::-1]])
             ax.add_patch(Polygon(outline, color=style["color"], alpha=opacity, linewidth=0))
         points = _simplified(line.x, line.y, most_points).T
-        drawn += ax.plot(*points, linewidth=1.1 if small else 1.5, **style)
+        ax.plot(*points, linewidth=1.1 if small else 1.5, label=line.label, **style)
     ticks = (0, 0.5, 1) if small else (0, 0.2, 0.4, 0.6, 0.8, 1)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     ax.set_box_aspect(1)
     tidy(ax)
-    if not small:
-        ax.set_xlabel(AXIS_LABELS[curve][0], fontsize=TEXT_SIZE)
-        ax.set_ylabel(AXIS_LABELS[curve][1], fontsize=TEXT_SIZE)
-    return drawn
+    ax.set_xlabel(_AXIS_LABELS[curve][0], fontsize=TEXT_SIZE - small)
+    ax.set_ylabel(_AXIS_LABELS[curve][1], fontsize=TEXT_SIZE - small)
 
 
 def line_key(style: int) -> Line2D:

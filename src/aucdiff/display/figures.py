@@ -33,7 +33,7 @@ from aucdiff.summaries.options import WHOLE
 _WIDTH = 4.0
 _LEGEND_ROW = 0.175
 # The vertices in one panel of curves, which keeps the report's size bounded.
-_MOST_VERTICES = 7000
+_MOST_VERTICES = 5000
 _NAME_WIDTH = 24
 _TITLES = {"roc_auc": "ROC", "pr_auc": "Precision-recall"}
 _AREAS = {"roc_auc": "ROC AUC", "pr_auc": "PR AUC"}
@@ -121,20 +121,19 @@ def _curve_panel(result: Comparison, metric: str, shown: Selection, bands: pd.Da
             curve_plot.draw_curves(
                 ax, curve, lines, [prevalence], box, small=small, most_points=most
             )
-            ax.tick_params(
-                labelleft=index % columns == 0, labelbottom=index + columns >= len(places)
-            )
+            if index % columns:
+                ax.set(ylabel="", yticklabels=[])
+            if index + columns < len(places):
+                ax.set(xlabel="", xticklabels=[])
             if not lines:
                 ax.text(0.5, 0.8, "one class", ha="center", color=FAINT, fontsize=TEXT_SIZE)
             if titles:
                 ax.set_title(titles[index], fontsize=TEXT_SIZE, pad=3, **literal(titles))
-        x, y = curve_plot.AXIS_LABELS[curve]
-        title = f"{_TITLES[metric]}\n{y} against {x.lower()}" if small else _TITLES[metric]
-        figure.suptitle(title, fontsize=TITLE_SIZE)
+        figure.suptitle(_TITLES[metric], fontsize=TITLE_SIZE)
         add_legend(figure, entries, loc="outside lower center", ncols=legend_columns)
 
-    side = (_WIDTH - 0.55) / columns + _LEGEND_ROW * (len(keys) - 1)
-    inches = rows * side + 0.85 + _LEGEND_ROW * ceil(len(entries) / legend_columns)
+    side = (_WIDTH - 0.65) / columns + _LEGEND_ROW * (len(keys) - 1)
+    inches = rows * side + 0.95 + _LEGEND_ROW * ceil(len(entries) / legend_columns)
     kind = "mean over folds, with its" if result._design.folds else "with its"
     caption = (
         f"{_TITLES[metric]} curve of each model, {kind} pointwise {_percent(result)} band. "
@@ -178,11 +177,14 @@ def _forest_panel(result: Comparison, metric: str, shown: Selection) -> Panel:
             entries = forest_plot.draw_areas(ax, table, rows)
         else:
             entries = forest_plot.draw_differences(ax, table, rows, settings.margin)
+        columns = 2 if len(entries) > 3 else 3
         title = f"{label[0].upper()}{label[1:]}, {_percent(result)} interval"
         figure.suptitle(title, fontsize=TITLE_SIZE)
-        add_legend(figure, entries, loc="outside lower center", ncols=2, handlelength=1.6)
+        add_legend(figure, entries, loc="outside lower center", ncols=columns, handlelength=1.2)
 
-    return Panel(rows.inches + 1.1, draw, caption, shown.left_out)
+    return Panel(
+        rows.inches + (0.9 if settings.margin is None else 1.1), draw, caption, shown.left_out
+    )
 
 
 def _percent(result: Comparison) -> str:

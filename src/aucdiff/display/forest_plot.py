@@ -31,7 +31,7 @@ class Rows:
             for index, (name, place) in enumerate(zip(names, places, strict=True)):
                 labelled += [(name, True)] * (index == 0 or name != names[index - 1])
                 labelled.append((place, False))
-        heights = [1 + 0.8 * label.count("\n") + 0.3 * heading for label, heading in labelled]
+        heights = [1 + 1.05 * label.count("\n") + 0.3 * heading for label, heading in labelled]
         labels, is_heading = zip(*labelled, strict=True)
         return cls(list(labels), np.array(heights), np.array(is_heading))
 
@@ -62,7 +62,6 @@ def draw_differences(ax: Axes, table: pd.DataFrame, rows: Rows, margin: float | 
     keys = [
         (_draw_estimates(ax, table[chosen], "difference", at[chosen], filled), words)
         for chosen, filled, words in [(clear, True, "clear gap"), (~clear, False, "no clear gap")]
-        if chosen.any()
     ]
     detectable = table["detectable"].to_numpy()
     if np.isfinite(detectable).any():

@@ -6,13 +6,14 @@ import pandas as pd
 
 from aucdiff.comparison.result import Comparison
 from aucdiff.data.wording import counted
-from aucdiff.display.style import DISTINCT_LINES, short_names
+from aucdiff.display.style import DISTINCT_LINES, short_names, with_noun
 from aucdiff.summaries.bands import MOST_PANELS
 
 MOST_ROWS = 40
 # A small panel has room for fewer lines than a large one.
 MOST_SMALL_LINES = 4
 
+_FEW_DATASETS = 8
 _PLURALS = {"dataset": "data sets", "class_name": "classes"}
 
 
@@ -28,9 +29,10 @@ def place_keys(table: pd.DataFrame) -> list[str]:
 
 def place_names(table: pd.DataFrame, width: int, separator: str) -> list[str] | None:
     """Each row's data set and class in words, if it has either."""
-    columns = [
-        list(map(short_names(table[key], width).get, table[key])) for key in place_keys(table)
-    ]
+    columns = []
+    for key in place_keys(table):
+        names = short_names(table[key], width)
+        columns.append([with_noun(key, names[name]) for name in table[key]])
     return [separator.join(names) for names in zip(*columns, strict=True)] if columns else None
 
 
@@ -78,7 +80,7 @@ def rows_to_show(result: Comparison, table: pd.DataFrame) -> Selection:
             notes.append("the pairs that hold the leading model")
     datasets = table["dataset"].nunique() if design.datasets else 1
     # Models give way before the first few data sets do.
-    models = MOST_ROWS // min(datasets, MOST_PANELS // 2) + len(roles) - 1
+    models = MOST_ROWS // min(datasets, _FEW_DATASETS) + len(roles) - 1
     if len(table) > most and len(ranked) > models:
         table = table[table[roles].isin(ranked[:models]).all(axis=1)]
         notes.append(_leading(result, models))

@@ -72,6 +72,12 @@ def short_names(names: Iterable[Any], width: int) -> dict[Any, str]:
     }
 
 
+def with_noun(key: str, name: str) -> str:
+    """A bare number does not say whether it names a data set or a class."""
+    noun = {"dataset": "data set ", "class_name": "class "}.get(key, "")
+    return noun + name if name.lstrip("-").replace(".", "").isdigit() else name
+
+
 def _shortened(text: str, width: int) -> str:
     text = "".join(filter(str.isprintable, text))
     widths = [2 if east_asian_width(c) in "WF" else 1.4 if c.isupper() else 1 for c in text]

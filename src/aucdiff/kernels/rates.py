@@ -61,6 +61,25 @@ def cut(
 
 
 @kernel
+def weight_moments(
+    cells: np.ndarray,
+    weights: np.ndarray,
+    row_bounds: np.ndarray,
+    squares: np.ndarray,
+    heaviest: np.ndarray,
+) -> None:
+    """Add the squared weights by cell, and find each side's largest weight in each segment."""
+    for segment in range(len(row_bounds) - 1):
+        positive = negative = 0.0
+        for row in range(uint64(row_bounds[segment]), uint64(row_bounds[segment + 1])):
+            weight, is_positive = weights[row], cells[row] % 3 == HIT
+            squares[cells[row]] += weight * weight
+            positive = max(positive, weight * is_positive)
+            negative = max(negative, weight * (1 - is_positive))
+        heaviest[0, segment], heaviest[1, segment] = positive, negative
+
+
+@kernel
 def cluster_moments(
     order: np.ndarray,
     cell_bounds: np.ndarray,
@@ -69,9 +88,8 @@ def cluster_moments(
     weights: np.ndarray,
     work: np.ndarray,
     moments: np.ndarray,
-    members: np.ndarray,
 ) -> None:
-    """The moments down to the end of each step, and the clusters that each class has.
+    """The moments down to the end of each step.
 
     `order` lists the rows by cell. `weights` is empty if all are equal, and `work` is zero.
     """
@@ -81,7 +99,6 @@ def cluster_moments(
             side = int(cell % 3 != HIT)
             for at in range(cell_bounds[cell], cell_bounds[cell + 1]):
                 row = order[at]
-                members[side, segment] += work[clusters[row], 2 + side] == 0
                 work[clusters[row], 2 + side] += weights[row] if len(weights) else 1.0
         for cell in range(first, last):
             step, side = cell // 3, int(cell % 3 != HIT)

@@ -1,5 +1,7 @@
 """A curve as points to join with straight lines. `kernels.areas` describes the steps."""
 
+import math
+
 import numpy as np
 from numpy import uint64
 
@@ -48,9 +50,15 @@ def _inside(piece: Piece, pr: bool, positives: float, negatives: float, box: Pie
 
 
 @inlined
-def _share_at_precision(piece: Piece, precision: float) -> float:
+def _chord_end(piece: Piece, share: float, precision: float, tolerance: float) -> float:
+    """The furthest share that a straight line can reach within `tolerance` of the PR hyperbola."""
     tp, fp, hit, misses = piece
-    return (precision * (tp + fp) - tp) / (hit - precision * (hit + misses))
+    size = hit + misses
+    excess = abs(precision - hit / size)  # falls as one over the weight called
+    if excess <= tolerance:
+        return 1.0
+    growth = excess / (math.sqrt(excess) - math.sqrt(tolerance)) ** 2
+    return share + (growth - 1) * ((tp + fp) / size + share)
 
 
 @inlined
@@ -75,9 +83,9 @@ def trace(
 ) -> None:
     """List the points of each segment's curve inside a box, as far as `xy` has room.
 
-    Where a PR curve bends, points are at most `spacing` apart in y. With `thin`, they are so in x
-    too, and a corner nearer than that to the last point is skipped. `ends` gets the step that a
-    point completes, or -1.
+    Where a PR curve bends, the lines stay within a tenth of `spacing` of it. With `thin`, points
+    are about `spacing` apart in x, and a corner nearer than that to the last point is skipped.
+    `ends` gets the step that a point completes, or -1.
     """
     count = 0
     partial = box[0] > 0 or box[1] < 1 or box[2] > 0 or box[3] < 1
@@ -105,22 +113,21 @@ def trace(
                     count = _put(xy, ends, count, start, -1)
             end = _point(piece, leaves, pr, positives, negatives)
             run, rise = end[0] - start[0], end[1] - start[1]
-            bends = pr and run > 0 and abs(rise) > spacing
-            if skipped and max(run, abs(rise)) > spacing / 2:
+            shows = not thin or max(run, abs(rise)) > spacing / 2
+            if shows and skipped:
                 count, listed = _put(xy, ends, count, start, -1), start
-            while bends or (thin and run > spacing):
-                ahead = leaves
-                if thin and end[0] - listed[0] > spacing:
-                    ahead = share + spacing * (positives / hit if pr else negatives / misses)
-                if bends and abs(end[1] - listed[1]) > spacing:
-                    precision = listed[1] + np.copysign(spacing, rise)
-                    ahead = min(ahead, _share_at_precision(piece, precision))
+            bends = pr and hit > 0 and abs(rise) > spacing / 10
+            while shows and (bends or thin):
+                ahead = _chord_end(piece, share, listed[1], spacing / 10) if bends else leaves
+                if thin and run > spacing:
+                    ahead = min(
+                        ahead, share + spacing * (positives / hit if pr else negatives / misses)
+                    )
                 if not share < ahead < leaves:
                     break
                 share, listed = ahead, _point(piece, ahead, pr, positives, negatives)
                 count = _put(xy, ends, count, listed, -1)
-            moved = max(run, abs(rise), end[0] - listed[0], abs(end[1] - listed[1]))
-            skipped = thin and moved < spacing
+            skipped = not shows and max(end[0] - listed[0], abs(end[1] - listed[1])) < spacing
             if not skipped:
                 completed = -1 if is_gap or leaves < 1 else index >> 1
                 count, listed = _put(xy, ends, count, end, completed), end

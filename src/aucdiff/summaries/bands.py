@@ -12,14 +12,19 @@ from scipy.special import ndtri, stdtrit
 from aucdiff.data.predictions import Predictions
 from aucdiff.kernels.areas import POSITIVE_ROWS
 from aucdiff.kernels.threads import each
-from aucdiff.summaries.envelope import free_rate_limits, on_curve, precision_limits
+from aucdiff.summaries.envelope import (
+    free_rate_limits,
+    on_curve,
+    plausible_points,
+    precision_limits,
+)
 from aucdiff.summaries.problems import Axis, Problems
 from aucdiff.summaries.sampling import NEGATIVE, POSITIVE, Sampling, needs_cells, ratio, wilson
 from aucdiff.summaries.steps import Steps
 from aucdiff.summaries.tracing import CURVES, SPACING, ragged_table, trace
 
 # The most pairs of data set and class that a figure can show.
-MOST_PANELS = 16
+MOST_PANELS = 15
 
 
 class Band(NamedTuple):
@@ -90,7 +95,8 @@ def pointwise_band(sampling: Sampling, curve: str) -> Band:
     rate[listed] = x
     read = partial(on_curve, steps)
     point = read(fixed, rate * sampling.total(fixed, np.arange(len(rate))[:, None]))
-    limits = free_rate_limits(sampling, fixed, rate, point[2].astype(np.intp), read)
+    plausible = plausible_points(sampling, fixed, rate, point[2].astype(np.intp), read)
+    limits = free_rate_limits(sampling, fixed, plausible)
     if curve == "pr":
         unknown = np.where(np.isnan(limits), np.nan, np.reshape([0, 1], (2, 1, 1)))
         limits = np.where(rate > 0, precision_limits(sampling, fixed, point, limits), unknown)

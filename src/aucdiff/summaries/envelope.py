@@ -28,22 +28,28 @@ def on_curve(steps: Steps, side: int, targets: np.ndarray) -> np.ndarray:
     return out
 
 
-def free_rate_limits(
+def plausible_points(
     sampling: Sampling, fixed: int, rate: np.ndarray, step: np.ndarray, read: Reader
 ) -> np.ndarray:
-    """Limits for the other side's rate, where the `fixed` side's is truly `rate` [segment, any]."""
-    free, segment = 1 - fixed, np.arange(len(rate))[:, None]
+    """Points at which the `fixed` side's true rate could be `rate`, along a new last axis."""
+    segment = np.arange(len(rate))[:, None]
     size = sampling.size(fixed, step, segment)
     # Half a row more, since a threshold falls between rows.
     reach = sampling.z * np.sqrt(ratio(rate * (1 - rate), size)) + ratio(0.5, size)
     shifted = rate[..., None] + np.nan_to_num(reach, posinf=0)[..., None] * _SHIFTS
     targets = shifted.reshape(len(rate), -1) * sampling.total(fixed, segment)
-    found = read(fixed, targets).reshape(3, *shifted.shape)
-    segment = segment[..., None]
-    rates = np.minimum(ratio(found[free], sampling.total(free, segment)), 1)
-    sizes = sampling.size(free, found[2].astype(np.intp), segment)
+    points = read(fixed, targets).reshape(3, *shifted.shape)
+    points[:2, np.isnan(reach)] = np.nan
+    return points
+
+
+def free_rate_limits(sampling: Sampling, fixed: int, plausible: np.ndarray) -> np.ndarray:
+    """Limits for the rate of the side that is not `fixed`, given `plausible_points`."""
+    free, segment = 1 - fixed, np.arange(plausible.shape[1])[:, None, None]
+    rates = np.minimum(ratio(plausible[free], sampling.total(free, segment)), 1)
+    sizes = sampling.size(free, plausible[2].astype(np.intp), segment)
     lower, upper = wilson(rates, sizes / np.maximum(1 - _SHIFTS**2, 1e-30), sampling.z)
-    return np.where(np.isnan(reach), np.nan, [lower.min(axis=-1), upper.max(axis=-1)])
+    return np.array([lower.min(axis=-1), upper.max(axis=-1)])
 
 
 def precision_limits(

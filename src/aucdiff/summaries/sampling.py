@@ -4,16 +4,18 @@ Every interval here is Wilson's on an effective number of rows, which is taken a
 itself: weights that depend on the score make one number for the whole curve too hopeful.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from aucdiff.data.containers import read_only
 from aucdiff.kernels import rates
-from aucdiff.kernels.areas import POSITIVE_ROWS, POSITIVES
+from aucdiff.kernels.areas import POSITIVES
 from aucdiff.kernels.rates import BY_WHOLE, MIXED, MOMENTS, SQUARES
-from aucdiff.kernels.tallies import add_by_code, rows_by_code
+from aucdiff.kernels.tallies import rows_by_code
 from aucdiff.summaries.problems import Problems
 from aucdiff.summaries.steps import Steps
 
@@ -24,11 +26,11 @@ def wilson(rate: np.ndarray, size: np.ndarray, z: float) -> np.ndarray:
     """The lower and the upper limits, along a new first axis."""
     rate, size = np.broadcast_arrays(rate, size)
     out = np.empty((2, rate.size))
-    rates.wilson(*(np.require(a.ravel(), float, "CW") for a in (rate, size)), z, out)
+    rates.wilson(read_only(rate.reshape(-1)), read_only(size.reshape(-1)), z, out)
     return out.reshape(2, *rate.shape)
 
 
-def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+def ratio(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:
     """A quotient that is quietly NaN for 0/0."""
     with np.errstate(invalid="ignore", divide="ignore"):
         return top / bottom
@@ -42,33 +44,31 @@ class Sampling:
     level: float
     # The sums of the squared weights, shaped as `steps.counts`. None for equal weights.
     squares: np.ndarray | None = None
+    # The largest weight, as [side, segment], where it is known.
+    heaviest: np.ndarray | None = None
     # From `kernels.rates.cluster_moments`. None for independent rows.
     moments: np.ndarray | None = None
-    members: np.ndarray | None = None
 
     @classmethod
     def of(cls, problems: Problems, steps: Steps, level: float) -> "Sampling":
         """The steps must have `cells` if `needs_cells(problems)`."""
-        sampling, weights, cluster = (
-            cls(steps, level),
-            problems.weights,
-            problems.predictions.cluster,
-        )
+        sampling = cls(steps, level)
+        weights, cluster = problems.weights, problems.predictions.cluster
         if weights is not None:
             sampling.squares = np.zeros(steps.counts.shape)
-            add_by_code(steps.cells, weights * weights, sampling.squares.reshape(-1))
+            sampling.heaviest = np.zeros((2, len(steps.frame)))
+            sums = (sampling.squares.reshape(-1), sampling.heaviest)
+            rates.weight_moments(steps.cells, weights, problems.bounds, *sums)
         if cluster is not None:
             assert steps.cells is not None
             sampling.moments = np.zeros((MOMENTS, len(steps.counts)))
-            sampling.members = np.zeros((2, len(steps.frame)))
             rates.cluster_moments(
                 *rows_by_code(steps.cells, steps.counts.size),
                 steps.bounds,
-                np.require(problems.arranged(cluster.codes), requirements="W"),
+                read_only(problems.arranged(cluster.codes)),
                 np.empty(0) if weights is None else weights,
                 np.zeros((len(cluster.names), 4)),
                 sampling.moments,
-                sampling.members,
             )
         return sampling
 
@@ -89,26 +89,17 @@ class Sampling:
 
     def size(self, side: int, step: np.ndarray, segment: np.ndarray) -> np.ndarray:
         """The independent rows of equal weight that would tell as much about one class's rate."""
-        size = self.steps.frame[:, POSITIVE_ROWS + side][segment]
+        total = self.total(side, segment)
         if self.squares is None and self.moments is None:
-            return size
-        total, last = self.total(side, segment), self.last_step(segment)
-        rate = ratio(self.called[side, step], total)
+            return total
+        rate, last = ratio(self.called[side, step], total), self.last_step(segment)
 
-        def equivalent(squares: np.ndarray, by_whole: np.ndarray) -> np.ndarray:
-            spread = squares[step] - 2 * rate * by_whole[step] + rate**2 * squares[last]
-            # A rate of 0 or 1 shows no spread, so each unit counts as a whole (Kish 1965).
-            local = ratio(rate * (1 - rate), np.maximum(spread, 0))
-            return total**2 * np.where(rate * (1 - rate) > 0, local, ratio(1.0, squares[last]))
+        def variance(squares: np.ndarray, by_whole: np.ndarray) -> np.ndarray:
+            return np.maximum(
+                squares[step] - 2 * rate * by_whole[step] + rate**2 * squares[last], 0
+            )
 
-        with np.errstate(invalid="ignore"):
-            if self.squares is not None:
-                squares = self._called_squares[side]
-                size = np.minimum(equivalent(squares, squares), total**2 / squares[last])
-            if self.moments is not None:
-                clusters = equivalent(self.moments[SQUARES + side], self.moments[BY_WHOLE + side])
-                size = np.minimum(size, clusters) / self._penalty[side, segment]
-        return size
+        return total / self._unit(side, segment, rate * (1 - rate) * total, variance)
 
     def precision_limits(
         self, tp: np.ndarray, fp: np.ndarray, step: np.ndarray, segment: np.ndarray
@@ -116,32 +107,47 @@ class Sampling:
         """Limits for the precision at a fixed threshold."""
         if self.squares is None and self.moments is None:
             return wilson(ratio(tp, tp + fp), tp + fp, self.z)
+        called, kept = self.called[:, step], np.ones(1)
+        if self.moments is not None:
+            # Counts that rise and fall together, cluster by cluster, leave their ratio alone.
+            apart = (self.moments[SQUARES : SQUARES + 2, step] * called[::-1] ** 2).sum(axis=0)
+            kept = 1 - np.nan_to_num(ratio(2 * self.moments[MIXED, step] * called.prod(0), apart))
         # Each class is counted in its own unit of weight, so that no false positive among a few
         # heavy negatives is not taken for none among many.
-        units = self._units_of_weight(step, segment)
-        hits, misses = tp / units[0], fp / units[1]
-        limits = wilson(ratio(hits, hits + misses), hits + misses, self.z)
-        return limits * units[0] / (limits * units[0] + (1 - limits) * units[1])
+        hit, miss = (
+            self._unit(side, segment, called[side], lambda squares, _: squares[step], kept)
+            for side in (POSITIVE, NEGATIVE)
+        )
+        rows = tp / hit + fp / miss
+        limits = wilson(ratio(tp / hit, rows), rows, self.z)
+        return limits * hit / (limits * hit + (1 - limits) * miss)
 
-    def _units_of_weight(self, step: np.ndarray, segment: np.ndarray) -> np.ndarray:
-        """The variance over the mean, of the true and of the false positives."""
-        step, segment = np.broadcast_arrays(step, segment)
-        last, called = self.last_step(segment), self.called[:, step]
+    def _unit(
+        self,
+        side: int,
+        segment: np.ndarray,
+        equal_variance: np.ndarray,
+        variance: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        kept: np.ndarray | float = 1.0,
+    ) -> np.ndarray:
+        """The weight that counts as one row: a variance over what it is with weights of 1.
 
-        def dispersion(squares: np.ndarray) -> np.ndarray:
-            overall = ratio(squares[:, last], self.called[:, last])
-            return np.where(called > 0, ratio(squares[:, step], called), overall)
-
-        units = np.ones(called.shape)
+        A few rows show little of either, so both get one more row, taken at its worst: as heavy
+        as any, and alike with its whole cluster.
+        """
+        total, last = self.total(side, segment), self.last_step(segment)
+        total = np.where(total > 0, total, np.nan)
+        unit = np.ones(1)
         if self.squares is not None:
-            units = dispersion(self._called_squares)
+            squares = self._called_squares[side]
+            heavy = squares[last] / total if self.heaviest is None else self.heaviest[side, segment]
+            unit = ratio(variance(squares, squares) + heavy**2, equal_variance + heavy)
         if self.moments is not None:
-            clusters = dispersion(self.moments[SQUARES : SQUARES + 2])
-            # Counts that rise and fall together, cluster by cluster, leave their ratio alone.
-            shared = ratio(2 * self.moments[MIXED, step], (clusters * called[::-1]).sum(axis=0))
-            units = np.maximum(units, clusters * (1 - np.nan_to_num(shared)))
-            units *= self._penalty[:, segment]
-        return units
+            squares, by_whole = self.moments[SQUARES + side], self.moments[BY_WHOLE + side]
+            spread = kept * variance(squares, by_whole) + unit * squares[last] / total
+            unit = np.maximum(unit, spread / (equal_variance + unit))
+            unit *= self._penalty[side, segment]
+        return unit
 
     @cached_property
     def _called_squares(self) -> np.ndarray:
@@ -150,10 +156,12 @@ class Sampling:
 
     @cached_property
     def _penalty(self) -> np.ndarray:
-        """What estimating a variance from a few clusters costs: NaN for fewer than two."""
-        assert self.members is not None
-        df = np.where(self.members > 1, self.members - 1, np.nan)
-        return (stdtrit(df, (1 + self.level) / 2) / self.z) ** 2 * self.members / df
+        """What estimating a variance from a few clusters costs: NaN for one cluster."""
+        assert self.moments is not None
+        last = self.steps.bounds[1:] - 1
+        clusters = ratio(self.called[:, last] ** 2, self.moments[SQUARES : SQUARES + 2, last])
+        df = np.where(clusters > 1 + 1e-9, np.maximum(clusters - 1, 1), np.nan)
+        return (stdtrit(df, (1 + self.level) / 2) / self.z) ** 2 * (df + 1) / df
 
     def _running(self, table: np.ndarray) -> np.ndarray:
         out = np.empty((2, len(table)))

@@ -42,6 +42,19 @@ def trace(
     return Trace(np.diff(bounds), x.clip(*xlim, out=x), y.clip(*ylim, out=y), ends[: bounds[-1]])
 
 
+def threshold_column(scores: np.ndarray, missing: np.ndarray | None = None) -> Any:
+    """Scores as floats, unless that would round them. The caller's array may be reused."""
+    if scores.dtype.kind != "f":
+        if max(int(scores.max(initial=0)), -int(scores.min(initial=0))) > 2**53:
+            return pd.arrays.IntegerArray(
+                scores, np.zeros(len(scores), bool) | np.asarray(missing, bool)
+            )
+        scores = scores.astype(np.float64)
+    if missing is not None:
+        scores[missing] = np.nan
+    return scores
+
+
 def ragged_table(
     axes: Sequence[Axis], lengths: Sequence[np.ndarray], parts: Sequence[dict[str, Any]]
 ) -> pd.DataFrame:
