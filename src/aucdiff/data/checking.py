@@ -30,7 +30,6 @@ DROP_OR_WORST = (
     'Set missing="drop" (--missing drop) to leave those rows out for every model, '
     'or missing="worst" (--missing worst) to rank them last.'
 )
-_DROP = 'Set missing="drop" (--missing drop) to leave those rows out.'
 
 
 def check_missing_rule(missing: Any) -> None:
@@ -47,8 +46,10 @@ def checked_fields(rows: Rows, positive: Any, missing: str) -> dict[str, Any]:
     if not rows.models:
         raise InputError(f"There are no models: {option('scores')} is empty.")
     check_models(len(rows.models))
-    if missing != "drop" or len(rows.labels.names) == 0:
-        refuse_missing_labels(rows.labels, rows.place, _DROP if missing != "drop" else "")
+    if len(rows.labels.names) == 0:
+        raise InputError(f"Every label is missing. Check the labels, or {option('label')}.")
+    if missing != "drop":
+        refuse_missing_labels(rows.labels, rows.place)
 
     names, notes = rows.labels.names.tolist(), list(rows.notes)
     classes = _classes(rows.models, names) if positive is None else None
@@ -111,8 +112,8 @@ def repeated_rows(keys: Grouping) -> tuple[int, int] | None:
     return int(earlier[row]), row
 
 
-def refuse_repeated_ids(groups: dict[str, Grouping], within: list[Grouping], place: Place) -> None:
-    within = [*within, *(groups[role] for role in ("dataset", "fold") if role in groups)]
+def refuse_repeated_ids(groups: dict[str, Grouping], place: Place) -> None:
+    within = [groups[role] for role in ("dataset", "fold") if role in groups]
     if repeat := repeated_rows(crossed([*within, groups["row_id"]])):
         raise InputError(
             f"Duplicate row id {shown(groups['row_id'].name_at(repeat[0]))}, at "
@@ -127,7 +128,7 @@ def _check_row_ids(labels: Grouping, groups: dict[str, Grouping], place: Place) 
     row_id = groups.get("row_id")
     if row_id is None or len(row_id.names) == len(row_id):
         return
-    refuse_repeated_ids(groups, [], place)
+    refuse_repeated_ids(groups, place)
     same_row = crossed([groups[role] for role in ("dataset", "row_id") if role in groups])
     earlier = first_rows(same_row)[same_row.codes]
     if (differs := labels.codes != labels.codes[earlier]).any():

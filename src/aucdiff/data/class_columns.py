@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,16 @@ _TOOL_PREFIXES = (".pred_", "prob.")  # tidymodels and mlr3
 _SCORE_WORDS = r"p|pr|pred|prob|probs|proba|probability|prediction|score|logit|class|x"
 # Any position but one between two letters or two digits.
 _WORD_START = r"(?!(?<=\d)\d|(?<=[^\W\d_])[^\W\d_])"
+
+
+def columns_of(model: Model) -> list[Numbers]:
+    return list(model.values()) if isinstance(model, dict) else [model]
+
+
+def map_columns(change: Callable[[Numbers], Numbers], model: Model) -> Model:
+    if isinstance(model, dict):
+        return {label: change(column) for label, column in model.items()}
+    return change(model)
 
 
 def one_model(values: Any, classes: list[Any], what: str) -> Model:

@@ -21,7 +21,7 @@ def library_of(values: Any) -> str:
 def read_only(array: np.ndarray) -> np.ndarray:
     """A contiguous view that cannot be written, so that each kernel compiles once."""
     view = np.ascontiguousarray(array).view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 
@@ -61,7 +61,7 @@ def to_numpy(values: Any, what: str) -> tuple[np.ndarray, np.ndarray | None]:
             return np.array(values.to_list(), dtype=object), None
         if values.null_count():
             return _with_gaps(values.drop_nulls(), values.is_null(), what)
-    elif library == "pyarrow" and getattr(values, "null_count", 0):
+    elif library == "pyarrow" and getattr(values, "null_count", None):
         return _with_gaps(values.drop_null(), values.is_null(), what)
     elif library == "pandas" and values.ndim == 1 and not isinstance(values.dtype, np.dtype):
         if (missing := values.isna()).any():

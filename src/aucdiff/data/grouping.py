@@ -33,6 +33,10 @@ class Grouping:
         """The grouping of some rows, without the names that they do not use."""
         return compact(self.codes[rows], self.names)
 
+    def sizes(self) -> np.ndarray:
+        """The number of rows in each group."""
+        return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
+
     def name_at(self, row: int) -> Any:
         return self.names[self.codes[row]]
 
@@ -76,6 +80,8 @@ def sorted_by_name(grouping: Grouping) -> Grouping:
 
 def recode(codes: np.ndarray, new_codes: np.ndarray) -> np.ndarray:
     """Look each code up in `new_codes`. -1 stays -1."""
+    if np.array_equal(new_codes, np.arange(len(new_codes))):
+        return read_only(codes.astype(np.int32, copy=False))
     return read_only(np.append(new_codes, -1).astype(np.int32)[codes])
 
 
@@ -86,7 +92,9 @@ def compact(codes: np.ndarray, names: np.ndarray) -> Grouping:
         new_codes = np.where(codes < 0, -1, np.searchsorted(kept, codes))
         return Grouping(read_only(new_codes.astype(np.int32)), names[kept])
     used = np.zeros(len(names) + 1, bool)
-    used[codes] = True
+    used[codes[:10_000]] = True
+    if not used[:-1].all():  # a few names all show in the first rows
+        used[codes] = True
     used = used[:-1]
     if used.all():
         return Grouping(read_only(codes.astype(np.int32, copy=False)), names)
@@ -116,9 +124,13 @@ def joined(groupings: Sequence[Grouping]) -> Grouping:
 
 def stacked(groupings: Sequence[Grouping], *, sort: bool) -> Grouping:
     """The rows of each grouping in turn, with equal names merged."""
+    if len(groupings) == 1:
+        return groupings[0]
     names = [grouping.names for grouping in groupings]
     if len({array.dtype for array in names}) > 1:
-        names = [array.astype(object) for array in names]
+        # One id such as "7b" makes a whole file's ids text, and "7" must still pair with 7.
+        text = any(isinstance(name, str) for array in names for name in array[:1])
+        names = [(array.astype(str) if text else array).astype(object) for array in names]
     merged = factorize(np.concatenate(names), "the groups", sort=sort)
     new_codes = np.split(merged.codes, np.cumsum([len(array) for array in names])[:-1])
     codes = [recode(part.codes, new) for part, new in zip(groupings, new_codes, strict=True)]
@@ -171,7 +183,7 @@ def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
         missing = np.isnan(array) if missing is None else missing | np.isnan(array)
     if missing is not None and missing.any():
         present, names, in_order = _encode(array[~missing], None)
-        codes = np.full(len(array), -1, np.int32)
+        codes: np.ndarray = np.full(len(array), -1, np.int32)
         codes[~missing] = present
         return codes, names, in_order
     if array.dtype.kind in "OT":

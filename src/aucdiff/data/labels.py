@@ -14,6 +14,7 @@ from aucdiff.kernels.checks import flag_ones
 
 _KERNEL_TYPES = frozenset(map(np.dtype, "bBhHiIlLqQfd"))
 _BOOL = np.dtype(bool)
+_DROP = 'Fill it in, or set missing="drop" (--missing drop) to leave those rows out.'
 
 
 def zero_one_flags(labels: np.ndarray) -> np.ndarray | None:
@@ -23,7 +24,7 @@ def zero_one_flags(labels: np.ndarray) -> np.ndarray | None:
     elif labels.dtype in _KERNEL_TYPES:
         flags = np.empty(len(labels), _BOOL)
         ones = flag_ones(read_only(labels), flags)
-        flags.setflags(False)
+        flags.setflags(write=False)
     else:
         return None
     return flags if 0 < ones < len(labels) else None
@@ -130,7 +131,7 @@ def require_rows(count: int) -> None:
         raise InputError("There are no rows. An area needs a positive row and a negative one.")
 
 
-def refuse_missing_labels(labels: Grouping, place: Place, way_out: str) -> None:
+def refuse_missing_labels(labels: Grouping, place: Place, way_out: str = _DROP) -> None:
     if len(labels) and labels.codes.min() < 0:
         missing = labels.codes < 0
         raise InputError(

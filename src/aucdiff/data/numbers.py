@@ -130,7 +130,7 @@ def _from_objects(
     cells: np.ndarray, missing: np.ndarray | None, what: str, place: Place
 ) -> tuple[np.ndarray, np.ndarray | None]:
     if missing is not None:
-        cells = np.where(missing, None, cells)
+        cells = np.where(missing, np.nan, cells)
     if set(map(type, cells)) <= {float, np.float64, np.float32, type(None)}:
         return cells.astype(np.float64), None
     missing = np.fromiter(map(is_missing, cells), bool, len(cells))

@@ -8,6 +8,7 @@ from aucdiff.data.class_columns import (
     UNNAMED_MODEL,
     Model,
     class_models,
+    columns_of,
     has_default_names,
     models_in_table,
     one_model,
@@ -58,7 +59,7 @@ def rows_from_arrays(labels: Any, scores: Any, weights: Any, groups: dict[str, A
     else:
         models = _unnamed_models(inputs["the scores"], classes)
     for name, model in models.items():
-        for column in model.values() if isinstance(model, dict) else [model]:
+        for column in columns_of(model):
             check_length(len(column.values), f"model {shown(name)}", len(coded))
 
     rows = Rows(coded, models, {})

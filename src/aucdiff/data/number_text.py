@@ -1,0 +1,101 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from aucdiff.data.containers import is_missing, to_column
+from aucdiff.data.numbers import Numbers, to_numbers
+from aucdiff.data.wording import Place, shown
+from aucdiff.errors import InputError
+
+MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "<na>", "null", "none", r"\n"})
+
+_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a decimal or a thousand
+_PLAIN = (
+    r"[-+]?(\d+{0}?\d*|{0}\d+)(e[-+]?\d+)?|[-+]?[1-9]\d{{0,2}}({1}\d{{2,3}})*{1}\d{{3}}({0}\d*)?"
+)
+_WITH_MARK = {
+    ".": re.compile(_PLAIN.format(r"\.", "[, ']")),
+    ",": re.compile(_PLAIN.format(",", "[. ']")),
+}
+_PUNCTUATION = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '", "$€£\u200b")
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most of the cells which can be read only one way use."""
+    votes = dict.fromkeys(_WITH_MARK, 0)
+    for cell in cells:
+        if len(marks := _marks(_bare(cell).rstrip("% "))) == 1:
+            votes[marks[0]] += 1
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def parse_number(cell: str, mark: str | None) -> int | float | None:
+    """NaN for a missing value, and None for a word, or for 1,234 when the mark is not known."""
+    text = _bare(cell)
+    if text in MISSING_WORDS:
+        return np.nan
+    if text.lstrip("+-") in ("inf", "infinity"):
+        with suppress(ValueError):
+            return float(text)
+    percent = text.endswith("%")
+    text = text.removesuffix("%").rstrip()
+    marks = _marks(text)
+    if not marks or (mark is None and "," in text and _EITHER_MARK.fullmatch(text)):
+        return None
+    mark = mark if mark in marks else marks[0]
+    text = re.sub(f"[^-+\\de{mark}]", "", text).replace(",", ".")
+    if percent:  # moving the exponent rounds once, so 7% ties with 0.07
+        return float(text) / 100 if "e" in text else float(f"{text}e-2")
+    return float(text) if "." in text or "e" in text or len(text) > 300 else int(text)
+
+
+def parse_numbers(values: Any, what: str, place: Place, decimal: str | None) -> Numbers:
+    """A table's column as numbers. Where it is text, every cell must be a number or missing."""
+    cells, missing = to_column(values, what)
+    if cells.dtype.kind not in "OUT":
+        return to_numbers(cells if missing is None else np.ma.masked_array(cells, missing), what)
+    cells = cells.astype(object)
+    if missing is not None:
+        cells[missing] = None
+    rows = [row for row, cell in enumerate(cells) if isinstance(cell, str)]
+    mark = decimal_mark(cells[rows[:10_000]]) or decimal
+    for row in rows:
+        if (number := parse_number(cells[row], mark)) is None:
+            cause = "which is not a number. Correct it, or empty the cell if it has no value"
+            if parse_number(cells[row], ".") is not None:
+                cause = "which may be a decimal or thousands. Save it with a decimal point"
+            raise InputError(f"In {what}, {place(row)} holds {shown(cells[row])}, {cause}.")
+        cells[row] = number
+    return to_numbers(cells, what, place)
+
+
+def holds_numbers(values: Any, what: str) -> bool:
+    """Whether a column is meant as numbers, even if words have strayed into it."""
+    cells, missing = to_column(values, what)
+    if cells.dtype.kind not in "OUT":
+        return cells.dtype.kind in "biuf"
+    cells = cells if missing is None else cells[~missing]
+    sample = cells[:: max(1, len(cells) // 500)].tolist()
+    parsed = [parse_number(str(cell), ".") for cell in sample if not is_missing(cell)]
+    parsed = [number for number in parsed if number == number]
+    numbers = [number for number in parsed if number is not None]
+    # Codes are often whole numbers among words, but a fraction is a measurement.
+    fractions = sum(isinstance(number, float) for number in numbers)
+    return 2 * len(numbers) >= len(parsed) or 10 * fractions >= len(parsed)
+
+
+def _bare(cell: str) -> str:
+    text = cell.translate(_PUNCTUATION).strip().lower().lstrip("'")
+    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
+        return f"-{text[1:-1].strip()}"
+    return re.sub(r"^- +", "-", text)
+
+
+def _marks(text: str) -> list[str]:
+    """The decimal marks under which the text is a number."""
+    return [mark for mark, pattern in _WITH_MARK.items() if pattern.fullmatch(text)]

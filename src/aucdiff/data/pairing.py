@@ -1,0 +1,184 @@
+"""Pairs the rows of models that came stacked: in a long table, or a file each."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from aucdiff.data.checking import DROP_OR_WORST, refuse_repeated_ids
+from aucdiff.data.class_columns import Model, columns_of, map_columns
+from aucdiff.data.containers import read_only
+from aucdiff.data.grouping import Grouping, crossed, require_complete
+from aucdiff.data.labels import refuse_missing_labels
+from aucdiff.data.numbers import Numbers, refuse_missing_scores
+from aucdiff.data.rows import Rows
+from aucdiff.data.wording import counted, first_row, option, shown
+from aucdiff.errors import InputError, warn
+
+_USE_IDS = f"Name the column that identifies a row with {option('row_id')}."
+
+
+@dataclass
+class Part:
+    """The rows of the stack that one model or file scored, and its scores for those rows."""
+
+    name: str
+    rows: np.ndarray
+    models: dict[str, Model]
+
+
+def pair(stack: Rows, parts: list[Part], missing: str, unused_ids: dict[str, Grouping]) -> Rows:
+    """One row per case, in the first part's order. A case that a part lacks has no score there.
+
+    `unused_ids` are columns that look like ids; they guard pairing by order.
+    """
+    _refuse_gaps(stack, parts, missing)
+    by_id = "row_id" in stack.groups
+    keys = _keys_by_id(stack, parts) if by_id else _keys_by_order(stack, parts)
+    # The row of the stack that speaks for each case: that of the first part which has it.
+    leader = np.empty(int(keys.max()) + 1, np.int32)
+    for part in reversed(parts):
+        leader[keys[part.rows]] = part.rows
+    leads = leader[keys]
+    labels = _agreed_labels(stack, leads)
+    _check_agreement(stack, leads, {} if by_id else unused_ids)
+
+    kept = np.sort(leader)
+    paired = replace(
+        stack,
+        labels=Grouping(labels[kept], stack.labels.names),
+        models={},
+        groups={role: grouping.take(kept) for role, grouping in stack.groups.items()},
+        weights=None if stack.weights is None else stack.weights.take(kept),
+        place=lambda row: stack.place(int(kept[row])),
+    )
+    if "fold" in stack.groups:
+        folds = stack.groups["fold"].codes
+        if moved := int(np.count_nonzero(folds != folds[leads])):
+            paired.notes.append(
+                f"The models' folds differ in {counted(moved, 'row')}, "
+                f"so the folds of {shown(parts[0].name)} are used for all."
+            )
+            warn(paired.notes[-1])
+    in_first = np.zeros(len(leader), bool)
+    in_first[keys[parts[0].rows]] = True
+    for part in parts:
+        if not in_first[keys[part.rows]].any():
+            raise InputError(
+                f"{shown(part.name)} and {shown(parts[0].name)} share no rows. Check that "
+                f"{option('row_id')} names the same ids in both, and that their folds and data "
+                "sets have the same names."
+            )
+    for part in parts:
+        position = np.full(len(leader), -1, np.int32)
+        position[keys[part.rows]] = np.arange(len(part.rows))
+        paired.models |= _gathered(part, position[keys[kept]], paired, missing)
+    return paired
+
+
+def _refuse_gaps(stack: Rows, parts: list[Part], missing: str) -> None:
+    """Before pairing, while a message can still name the line that the gap is on."""
+    if missing != "drop":
+        refuse_missing_labels(stack.labels, stack.place)
+    for role, grouping in stack.groups.items():
+        require_complete(grouping, option(role), stack.place)
+    for part in parts if missing == "error" else ():
+        for name, model in part.models.items():
+            for column in columns_of(model):
+                refuse_missing_scores(
+                    column,
+                    f"model {shown(name)}",
+                    lambda row, rows=part.rows: stack.place(int(rows[row])),  # type: ignore[misc]
+                    DROP_OR_WORST,
+                )
+
+
+def _keys_by_id(stack: Rows, parts: list[Part]) -> np.ndarray:
+    """Ids pair on their own where no part repeats one, and otherwise within each fold."""
+    for roles in (("dataset", "row_id"), ("dataset", "fold", "row_id")):
+        keys = crossed([stack.groups[role] for role in roles if role in stack.groups]).codes
+        repeating = [part for part in parts if np.bincount(keys[part.rows]).max() > 1]
+        if not repeating:
+            return keys
+    rows = repeating[0].rows
+    groups = {role: grouping.take(rows) for role, grouping in stack.groups.items()}
+    refuse_repeated_ids(groups, lambda row: stack.place(int(rows[row])))
+    raise AssertionError("a repeated id is refused above")
+
+
+def _keys_by_order(stack: Rows, parts: list[Part]) -> np.ndarray:
+    """The nth row of a model in a data set and fold pairs with the nth of the others."""
+    groups = [stack.groups[role] for role in ("dataset", "fold") if role in stack.groups]
+    cells = crossed(groups).codes if groups else np.zeros(len(stack.labels), np.int8)
+    keys = np.empty(len(cells), np.int32)
+    count = int(cells.max()) + 1
+    expected = np.bincount(cells[parts[0].rows], minlength=count)
+    for part in parts:
+        sizes = np.bincount(cells[part.rows], minlength=count)
+        if (sizes != expected).any():
+            cell = first_row(sizes != expected)
+            names = [str(grouping.name_at(first_row(cells == cell))) for grouping in groups]
+            where = f" in {shown('/'.join(names))}" if names else ""
+            raise InputError(
+                f"{shown(parts[0].name)} has {counted(expected[cell], 'row')}{where} and "
+                f"{shown(part.name)} has {sizes[cell]:,}, so they cannot pair by order. {_USE_IDS}"
+            )
+        keys[part.rows[np.argsort(cells[part.rows], kind="stable")]] = np.arange(len(part.rows))
+    return keys
+
+
+def _agreed_labels(stack: Rows, leads: np.ndarray) -> np.ndarray:
+    """Label codes in which a case has no label if any of its rows has none."""
+    codes, labels = stack.labels.codes, stack.labels
+    differs = (codes != codes[leads]) & (codes >= 0) & (codes[leads] >= 0)
+    if differs.any():
+        row = first_row(differs)
+        ids = stack.groups.get("row_id")
+        which = "between rows paired by order"
+        if ids is not None:
+            which = f"for row id {shown(ids.name_at(row))}"
+        raise InputError(
+            f"Labels disagree {which}: {shown(labels.name_at(leads[row]))} at "
+            f"{stack.place(int(leads[row]))}, but {shown(labels.name_at(row))} at "
+            f"{stack.place(row)}. {_USE_IDS if ids is None else 'Correct the label or the id.'}"
+        )
+    agreed = codes.copy()
+    agreed[leads[codes < 0]] = -1
+    return agreed
+
+
+def _check_agreement(stack: Rows, leads: np.ndarray, unused_ids: dict[str, Grouping]) -> None:
+    same = {}
+    if "cluster" in stack.groups:
+        same["cluster"] = stack.groups["cluster"].codes
+    if stack.weights is not None:
+        values, gaps = stack.weights
+        same["weight"] = np.nan_to_num(values) if gaps is None else np.where(gaps, -1.0, values)
+    cases = np.count_nonzero(leads == np.arange(len(leads)))
+    for name, ids in unused_ids.items():
+        if len(ids.names) <= cases:  # else it numbers the stack, not the cases
+            same[f"value in column {shown(name)}"] = ids.codes
+    for what, values in same.items():
+        if (differs := values != values[leads]).any():
+            row = first_row(differs)
+            raise InputError(
+                f"The {what} differs between {stack.place(int(leads[row]))} and "
+                f"{stack.place(row)}, which are paired as one row. "
+                f"{'Correct one.' if 'row_id' in stack.groups else _USE_IDS}"
+            )
+
+
+def _gathered(part: Part, position: np.ndarray, paired: Rows, missing: str) -> dict[str, Model]:
+    lacking = position < 0
+    if missing == "error" and lacking.any():
+        row = first_row(lacking)
+        raise InputError(
+            f"Model {shown(part.name)} lacks {counted(int(lacking.sum()), 'row')} that another "
+            f"model has, first row id {shown(paired.groups['row_id'].name_at(row))} at "
+            f"{paired.place(row)}. {DROP_OR_WORST}"
+        )
+
+    def gather(column: Numbers) -> Numbers:
+        gaps = lacking if column.missing is None else lacking | column.missing[position]
+        return Numbers(read_only(column.values[position]), gaps if gaps.any() else None)
+
+    return {name: map_columns(gather, model) for name, model in part.models.items()}

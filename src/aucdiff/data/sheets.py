@@ -1,0 +1,74 @@
+"""Reads a spreadsheet, by the same rules as delimited text."""
+
+import csv
+import io
+from typing import Any, BinaryIO
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from aucdiff.data.columns import Roles, Table, name_key
+from aucdiff.data.delimited import read_delimited
+from aucdiff.data.wording import listed, option, shown
+from aucdiff.errors import InputError
+
+
+def read_sheet(stream: BinaryIO, source: str, roles: Roles, sheet: str | int | None) -> Table:
+    try:
+        book = CalamineWorkbook.from_filelike(stream)
+        name = _named_sheet(book, sheet, source) if sheet is not None else None
+        name = name or _sheet_with_label(book, roles.label, source)
+        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise InputError(
+            f"Cannot read {source} as a spreadsheet ({error}). Save it again as xlsx or CSV."
+        ) from None
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_cell_text, row) for row in rows)
+    return read_delimited(
+        lambda: io.StringIO(text.getvalue()),
+        f"{source}, sheet {shown(name)}",
+        roles,
+        separators=",",
+        unit="row",
+    )
+
+
+def _named_sheet(book: CalamineWorkbook, sheet: str | int, source: str) -> str:
+    for position, name in enumerate(book.sheet_names):
+        if sheet == position if isinstance(sheet, int) else name_key(sheet) == name_key(name):
+            return name
+    raise InputError(
+        f"There is no sheet {shown(sheet)} in {source}. Its sheets are {listed(book.sheet_names)}."
+    )
+
+
+def _sheet_with_label(book: CalamineWorkbook, label: Any, source: str) -> str:
+    """The one sheet with the label column. Else the first, whose columns the message lists."""
+    names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    names = names or book.sheet_names
+    if not names:
+        raise InputError(f"There is nothing in {source}.")
+    holding = [name for name in names if len(names) > 1 and _has_column(book, name, label)]
+    if len(holding) > 1:
+        raise InputError(
+            f"The sheets {listed(holding)} of {source} each have a column {shown(label)}. "
+            f"Choose one with {option('sheet')}."
+        )
+    return (holding or names)[0]
+
+
+def _has_column(book: CalamineWorkbook, name: str, label: Any) -> bool:
+    """Whether the label's name stands above some numbers, as it does not on a sheet of notes."""
+    rows = book.get_sheet_by_name(name).to_python(nrows=200)
+    for k, row in enumerate(rows):
+        if name_key(label) in (name_key(_cell_text(cell)) for cell in row):
+            below = (_cell_text(cell) for later in rows[k + 1 : k + 5] for cell in later)
+            return any(text[-1:].isdigit() for text in below)
+    return False
+
+
+def _cell_text(cell: Any) -> str:
+    """One line, so that lines number the rows. A float keeps every digit."""
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return " ".join(str(cell).split())
