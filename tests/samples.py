@@ -12,7 +12,7 @@ TRAPS = {trap["id"]: trap for trap in json.loads((REFERENCE / "traps.json").read
 
 
 def reference_frame(name):
-    return pd.read_csv(REFERENCE / f"{name}.csv", float_precision="round_trip")
+    return pd.read_csv(REFERENCE / f"{name}.csv")
 
 
 def scored(seed, rows=40, levels=None, models=2, prevalence=0.4):

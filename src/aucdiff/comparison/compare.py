@@ -104,8 +104,7 @@ def on_test_sets(
     unit_counts = units.bounds[1:] - units.bounds[:-1]
     enough, notes = requirements.testable(problems, measured.power_sums[0], unit_counts)
     enough = requirements.with_average(enough, measured.sizes.usable)
-    clustered = units.codes is not None
-    evidence = from_influences(measured, enough, settings.metrics, settings.xlim, pairs, clustered)
+    evidence = from_influences(measured, enough, settings.metrics, settings.xlim, pairs)
     return evidence, problems.one_class_notes(measured.sizes) + notes
 
 

@@ -12,7 +12,6 @@ import pandas as pd
 from aucdiff.comparison.settings import Settings
 from aucdiff.comparison.verdicts import judge
 from aucdiff.errors import InputError
-from aucdiff.inference.calibrated import area_limits
 from aucdiff.inference.estimates import pair_axis
 from aucdiff.inference.evidence import Evidence
 from aucdiff.inference.planning import growth_needed
@@ -53,8 +52,7 @@ class Comparison:
         self.notes = notes
         self._evidence, self._design, self._settings = evidence, design, settings
         self._curve_bands = curve_bands
-        is_roc = np.array([metric == "roc_auc" for metric in settings.metrics])
-        self._limits = area_limits(evidence.areas, is_roc, settings.width, settings.level)
+        self._limits = evidence.areas.limits(settings.level)
         self._tests = judge(evidence.gaps, same_ranking, settings)
 
     @cached_property
@@ -87,14 +85,8 @@ class Comparison:
         """
         settings, gaps = self._settings, self._evidence.gaps
         difference = check_between(difference, "difference", 0, settings.width, settings.width / 50)
-        growth = growth_needed(
-            gaps,
-            difference,
-            settings.width,
-            settings.level,
-            settings.power,
-            fixed_df=self._design.folds > 0,
-        )
+        variance, folds = gaps.variance_at(difference), self._design.folds > 0
+        growth = growth_needed(variance, gaps.df, difference, settings.level, settings.power, folds)
         rows = self._evidence.rows[:, :1].sum(axis=-1, keepdims=True)
         needed = np.where(np.isnan(self._tests["p_value"]), np.nan, np.ceil(growth * rows))
         return self._pair_table({"difference": difference, "rows": needed})

@@ -5,32 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from aucdiff.errors import InputError
+from aucdiff.inference.calibrated import TYPICAL_VARIANCE, Areas, Gaps, capped
 from aucdiff.inference.corrected_t import MIN_FOLDS
 from aucdiff.inference.folds import FoldDesign
 from aucdiff.inference.influence import Measured
 from aucdiff.inference.units import effective_units
-from aucdiff.kernels.moments import CUBES, POSITIVE_SQUARES, SQUARES
+from aucdiff.kernels.moments import POSITIVE_SQUARES, SQUARES
 from aucdiff.summaries.options import Range
 from aucdiff.summaries.problems import Sizes
 
-
-@dataclass
-class Estimate:
-    """Arrays that broadcast to [model or pair, data set, class, metric]."""
-
-    value: np.ndarray
-    variance: np.ndarray  # NaN where there can be no interval
-    df: np.ndarray
-    skewness: np.ndarray
-    # As many independent units of equal weight would tell as much.
-    positives: np.ndarray
-    negatives: np.ndarray
+_MOST_FOLDS_FROM_REPEATS = 10
+# The jackknife sees only part of a bias that falls more slowly than 1 / positives.
+_UNSEEN_BIAS = 1.5
 
 
 @dataclass
 class Evidence:
-    areas: Estimate
-    gaps: Estimate
+    areas: Areas
+    gaps: Gaps
     baselines: np.ndarray  # [data set, class, metric]
     rows: np.ndarray  # positives and negatives, as [data set, class, side], without the average
 
@@ -41,33 +33,58 @@ def from_influences(
     metrics: tuple[str, ...],
     xlim: Range,
     pairs: np.ndarray,
-    clustered: bool = False,
 ) -> Evidence:
     """One test set in each data set. `enough[data set, class]` says which can have intervals."""
-    sizes, areas, moments = measured.sizes, measured.areas, measured.moments
-    variance = np.where(enough[..., None], measured.without_rounding(moments[SQUARES]), np.nan)
-    units = _with_average_units(effective_units(measured.power_sums), sizes)
-    positives, negatives = units[..., :1], units[..., 1:]
-    spread = np.where(variance > 0, variance, np.nan)
-    fewest = np.maximum(np.minimum(positives, negatives) - 1, 1)
-    if clustered:
-        df = np.broadcast_to(fewest, variance.shape).copy()
-    else:
-        share = moments[POSITIVE_SQUARES] / spread
-        df = np.fmax(1 / (share**2 / (positives - 1) + (1 - share) ** 2 / (negatives - 1)), fewest)
-    skewness = np.where(variance > 0, moments[CUBES] / spread**1.5, 0)
-    gaps = areas[pairs[:, 0]] - areas[pairs[:, 1]]
-    models, rest = slice(len(areas)), slice(len(areas), None)
-    return Evidence(
-        Estimate(areas, variance[models], df[models], skewness[models], positives, negatives),
-        Estimate(gaps, variance[rest], df[rest], skewness[rest], positives, negatives),
-        sizes.with_average(sizes.baselines(metrics, xlim)),
-        sizes.rows,
-    )
+    sizes, models = measured.sizes, len(measured.areas)
+    variance = measured.without_rounding(measured.moments[SQUARES])
+    variance[:, ~enough] = np.nan
+    units = effective_units(measured.power_sums)
+    df = _degrees_of_freedom(measured, variance, units)
+    units = units.transpose(2, 0, 1)[:, None, ..., None]
+    if measured.row_variances is not None:
+        units = _clusters_worth(units, measured, variance[:models, :, : units.shape[3]])
+    if measured.bias is not None:
+        # Averaging many classes shrinks the noise of their PR areas, but not the bias.
+        bias = measured.bias * _UNSEEN_BIAS
+        variance[:, :, -1] += np.concatenate([bias, bias[pairs[:, 0]] - bias[pairs[:, 1]]]) ** 2
+        variance = measured.without_rounding(variance)
+    odds = sizes.prevalence / (1 - sizes.prevalence)
+    areas = _areas(measured.areas, variance[:models], df[:models], units, odds, metrics, xlim)
+    gaps = Gaps.between(areas, pairs[:, 0], pairs[:, 1], variance[models:], df[models:])
+    return Evidence(areas, gaps, sizes.with_average(sizes.baselines(metrics, xlim)), sizes.rows)
+
+
+def _degrees_of_freedom(measured: Measured, variance: np.ndarray, units: np.ndarray) -> np.ndarray:
+    clustered, classes = measured.row_variances is not None, units.shape[1]
+    free = np.maximum(units - 1, 1)
+    df = np.empty_like(variance)
+    df[:, :, :classes] = free.min(axis=-1, keepdims=True)
+    if not clustered:
+        of_positives = measured.moments[POSITIVE_SQUARES, :, :, :classes]
+        parts = np.array([of_positives, variance[:, :, :classes] - of_positives])
+        by_class = satterthwaite(parts, free.transpose(2, 0, 1)[:, None, ..., None])
+        np.fmax(df[:, :, :classes], by_class, out=df[:, :, :classes])
+    if classes > 1:
+        parts, of_parts = (np.moveaxis(x[:, :, :-1], 2, 0) for x in (np.nan_to_num(variance), df))
+        df[:, :, -1] = np.fmax(satterthwaite(parts, of_parts), of_parts.min(axis=0))
+        if clustered:  # the classes share their clusters
+            df[:, :, -1] = np.minimum(df[:, :, -1], free.max(axis=(1, 2))[:, None])
+    return df
+
+
+def _clusters_worth(clusters: np.ndarray, measured: Measured, variance: np.ndarray) -> np.ndarray:
+    """Clusters are worth more units than their number, the less alike their rows are.
+
+    The design effect says how many, but is too small when misranked rows are few. So the count of
+    clusters keeps a third of the say.
+    """
+    rows = measured.sizes.rows.transpose(2, 0, 1)[:, None, ..., None]
+    worth = rows * measured.row_variances / np.where(variance > 0, variance, np.inf)
+    return np.cbrt(clusters * np.minimum(np.maximum(worth, clusters), rows) ** 2)
 
 
 def from_folds(
-    areas: np.ndarray,
+    values: np.ndarray,
     sizes: Sizes,
     design: FoldDesign,
     metrics: tuple[str, ...],
@@ -75,36 +92,67 @@ def from_folds(
     pairs: np.ndarray,
 ) -> Evidence:
     """The spread over each data set's folds of [model, segment, class, metric] areas."""
-    areas = sizes.with_average(areas)
-    rows = np.add.reduceat(sizes.rows, design.starts) / design.repeats[:, None, None]
-    units = _with_average_units(rows, None)
-
-    def over_folds(values: np.ndarray) -> Estimate:
-        mean, variance, count = design.means(values)
-        df = np.maximum(np.minimum(count, count / design.repeats[:, None, None]) - 1, 2)
-        variance = np.where(count >= MIN_FOLDS, variance, np.nan)
-        return Estimate(mean, variance, df, np.zeros(mean.shape), units[..., :1], units[..., 1:])
-
-    means = over_folds(areas)
-    if np.isnan(means.variance).all():
-        usable = design.means(areas)[2].max()
+    values, repeats = sizes.with_average(values), design.repeats[:, None, None]
+    mean, variance, count = design.means(
+        np.concatenate([values, values[pairs[:, 0]] - values[pairs[:, 1]]])
+    )
+    if (most := count.max()) < MIN_FOLDS:
         raise InputError(
             f"A test over folds needs at least {MIN_FOLDS} with both classes, but there "
-            f"{'is' if usable == 1 else 'are'} {usable}. Cross-validate with more, stratified folds."
+            f"{'is' if most == 1 else 'are'} {most}. Cross-validate with more, stratified folds."
         )
-    baselines = np.where(
-        np.isnan(areas[:1]), np.nan, sizes.with_average(sizes.baselines(metrics, xlim))
+    # Repeats reuse the same rows: they steady the estimates, but add no folds.
+    ratios = design.ratios[:, None, None]
+    usable = np.where(count >= MIN_FOLDS, count, np.nan)
+    variance *= (repeats / usable + ratios) / (1 / usable + ratios)
+    df = np.maximum(usable / repeats, np.minimum(usable, _MOST_FOLDS_FROM_REPEATS)) - 1
+    rows, models = np.add.reduceat(sizes.rows, design.starts) / repeats, len(values)
+    units = rows / (1 + ratios * design.folds[:, None, None] / repeats)
+    units = units.transpose(2, 0, 1)[:, None, ..., None]
+    weight = np.add.reduceat(sizes.weight, design.starts)
+    odds = weight[..., 0] / np.where(weight[..., 1] > 0, weight[..., 1], np.nan)
+    areas = _areas(mean[:models], variance[:models], df[:models], units, odds, metrics, xlim)
+    gaps = Gaps.between(areas, pairs[:, 0], pairs[:, 1], variance[models:], df[models:])
+    chance = np.where(
+        np.isnan(values[:1]), np.nan, sizes.with_average(sizes.baselines(metrics, xlim))
     )
-    gaps = over_folds(areas[pairs[:, 0]] - areas[pairs[:, 1]])
-    return Evidence(means, gaps, design.means(baselines)[0][0], np.round(rows))
+    return Evidence(areas, gaps, design.means(chance)[0][0], np.round(rows))
 
 
-def _with_average_units(units: np.ndarray, sizes: Sizes | None) -> np.ndarray:
-    """Append the units behind a macro average to [data set, class, side]. NaN for no units."""
-    usable = (units > 0).all(axis=-1, keepdims=True)
-    units = np.where(usable, np.maximum(units, 1.001), np.nan)
-    if units.shape[1] == 1:
-        return units
-    classes = np.where(usable.any(axis=1), usable.sum(axis=1), np.nan)
-    average = classes**2 / np.nansum(1 / units, axis=1)
-    return np.concatenate([units, average[:, None]], axis=1)
+def satterthwaite(variances: np.ndarray, df: np.ndarray) -> np.ndarray:
+    """The degrees of freedom of a sum along the first axis. NaN where the sum is zero."""
+    spread = (variances**2 / df).sum(axis=0)
+    return variances.sum(axis=0) ** 2 / np.where(spread > 0, spread, np.nan)
+
+
+def _areas(
+    value: np.ndarray,
+    variance: np.ndarray,
+    df: np.ndarray,
+    units: np.ndarray,
+    odds: np.ndarray,
+    metrics: tuple[str, ...],
+    xlim: Range,
+) -> Areas:
+    """Areas that rest on `units`: independent positives, then negatives, without the average.
+
+    `odds[data set, class]` is the weight of the positives over that of the negatives.
+    """
+    positives, negatives = np.where(units.min(axis=0) > 0, units, np.nan)
+    width, is_roc = xlim[1] - xlim[0], np.array([metric == "roc_auc" for metric in metrics])
+    # A partial area sees only part of the class that runs along x. And precision cannot be finer
+    # than one negative, which a case-control sample weighs as many positives.
+    for_pr = np.minimum(positives, negatives * odds[..., None]) * width
+    positives = np.where(is_roc, positives, for_pr)
+    negatives = negatives * np.where(is_roc, width, 1)
+    fewest = np.minimum(positives, negatives)
+    typical = (1 / positives + 1 / negatives) * [TYPICAL_VARIANCE[metric] for metric in metrics]
+    if fewest.shape[2] > 1:
+        classes = np.isfinite(fewest).sum(axis=2, keepdims=True)
+
+        def with_average(values: np.ndarray) -> np.ndarray:
+            mean = np.nansum(values, axis=2, keepdims=True) / np.where(classes, classes**2, np.nan)
+            return np.concatenate([values, mean], axis=2)
+
+        typical, fewest = with_average(typical), 1 / with_average(1 / fewest)
+    return Areas(value, variance, capped(df, fewest), fewest, typical, width)

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from aucdiff.inference.units import Units, unbiasing
-from aucdiff.kernels.moments import MOMENTS, add_moments, gather
+from aucdiff.kernels.areas import HIT
+from aucdiff.kernels.moments import MOMENTS, SQUARES, add_moments, gather
 from aucdiff.kernels.tallies import add_by_code
 from aucdiff.kernels.threads import each
 from aucdiff.summaries.options import Range
@@ -31,7 +32,10 @@ class Measured:
     moments: np.ndarray  # [moment, contrast, segment, class, metric]
     sizes: Sizes
     power_sums: np.ndarray  # of the units' weights: [power, segment, class, side], no average
-    steps: np.ndarray  # distinct scores among the positives, [model, segment, class]
+    # With clusters: the areas' variances if rows were independent, without the average.
+    row_variances: np.ndarray | None = None
+    # With classes: the jackknife's estimate of the average's bias, [model, segment, metric].
+    bias: np.ndarray | None = None
 
     def without_rounding(self, variances: np.ndarray) -> np.ndarray:
         """Zero for variances that are only the rounding errors of equal influences."""
@@ -63,36 +67,41 @@ def measure(
     compared = contrasts(models, pairs)
     # Summed over classes, each unit's influence on the macro average.
     average = np.zeros((len(metrics), models + 1, units.bounds[-1] if problems.classes else 0))
-    areas, moments, frames, power_sums, step_counts = [], [], [], [], []
+    areas, moments, frames, power_sums, row_variances, biases = [], [], [], [], [], []
     for class_index in range(problems.class_count):
         is_positive = problems.is_positive(class_index)
         ranked = _rank(problems, class_index)
         frames.append(ranked[0].frame)
         sizes = Sizes(frames[-1:])
         power_sums.append(units.power_sums(is_positive, sizes.rows[:, 0]))
-        area, tables = _influences(ranked, metrics, xlim, inflate(power_sums[-1]), sizes.usable)
-        cells = [steps.cells for steps in ranked]
-        step_counts.append([steps.bounds[1:] - steps.bounds[:-1] - 1 for steps in ranked])
-        del ranked
+        inflation = np.ascontiguousarray(inflate(power_sums[-1]))
+        area, tables = _influences(ranked, metrics, xlim, inflation, sizes.usable)
         areas.append(area)
+        if problems.classes:
+            biases.append(_biases(ranked, tables, inflation, sizes.rows[:, 0, 0]))
+        rows = ([steps.cells for steps in ranked], is_positive, problems.weights, problems.bounds)
+        del ranked
         if units.codes is None:
-            into = average if problems.classes else None
-            rows = (is_positive, problems.weights, problems.bounds)
-            moments.append(row_moments(tables, cells, *rows, compared, into))
-        else:
-            sums = _cluster_sums(tables, cells, units)
-            moments.append(_dense_moments(sums, units.bounds, compared))
-            if problems.classes:
-                average += sums
-    sizes = Sizes(frames)
+            moments.append(row_moments(tables, *rows, compared, average if biases else None))
+            continue
+        row_variances.append(row_moments(tables, *rows, compared[:models])[..., SQUARES])
+        sums = _cluster_sums(tables, rows[0], units)
+        moments.append(_dense_moments(sums, units.bounds, compared))
+        if problems.classes:
+            average += sums
+    sizes, bias = Sizes(frames), None
     if problems.classes:
-        moments.append(_average_moments(average, units.bounds, compared, sizes))
+        share = sizes.shares().max(axis=1)
+        average *= np.repeat(share, np.diff(units.bounds))
+        moments.append(_dense_moments(average, units.bounds, compared))
+        bias = (np.sum(biases, axis=0) * share).swapaxes(1, 2)
     return Measured(
         areas=sizes.with_average(np.array(areas).transpose(1, 3, 0, 2)),
         moments=np.array(moments).transpose(4, 3, 2, 0, 1),
         sizes=sizes,
         power_sums=np.array(power_sums).transpose(1, 2, 0, 3),
-        steps=np.array(step_counts).transpose(1, 2, 0),
+        row_variances=np.array(row_variances).transpose(3, 2, 0, 1) if row_variances else None,
+        bias=bias,
     )
 
 
@@ -109,7 +118,6 @@ def _influences(
     usable: np.ndarray,
 ) -> tuple[list, list]:
     """Areas and tables of influence, both by model and then metric."""
-    inflation = np.ascontiguousarray(inflation)
 
     def run(steps: Steps) -> tuple[list, list]:
         areas = [steps.area(metric, xlim) for metric in metrics]
@@ -122,6 +130,20 @@ def _influences(
 
     areas, tables = zip(*each(run, ranked, sum(steps.counts.size for steps in ranked)), strict=True)
     return list(areas), list(tables)
+
+
+def _biases(
+    ranked: list[Steps], tables: list, inflation: np.ndarray, positives: np.ndarray
+) -> np.ndarray:
+    """The mean change in an area on leaving out a row, times the rows: [model, metric, segment]."""
+    scale = 1 / inflation[:, [1, 1, 1]]
+    scale[:, HIT] = positives / np.maximum(positives - 1, 1) / inflation[:, 0]
+
+    def bias(steps: Steps, table: np.ndarray) -> np.ndarray:
+        sums = np.add.reduceat(steps.counts * table.reshape(-1, 3), steps.bounds[:-1])
+        return -(sums * scale).sum(axis=1)
+
+    return np.array([[bias(s, t) for t in own] for s, own in zip(ranked, tables, strict=True)])
 
 
 def row_moments(
@@ -187,10 +209,3 @@ def _dense_moments(values: np.ndarray, bounds: np.ndarray, compared: np.ndarray)
     for metric in range(len(values)):
         add_moments(values[metric], no_class, bounds, compared, out[metric])
     return out
-
-
-def _average_moments(
-    summed: np.ndarray, bounds: np.ndarray, compared: np.ndarray, sizes: Sizes
-) -> np.ndarray:
-    summed *= np.repeat(sizes.shares().max(axis=1), np.diff(bounds))
-    return _dense_moments(summed, bounds, compared)
