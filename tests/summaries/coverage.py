@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 import aucdiff
-from aucdiff.summaries.bands import pointwise_band
+from aucdiff.summaries.bands import mean_band, pointwise_band
 from aucdiff.summaries.problems import Problems
 from aucdiff.summaries.sampling import Sampling
 
@@ -112,6 +112,14 @@ def band_coverage(study, predictions, curve):
     ]
 
 
+def mean_band_coverage(study, curve, sets, repeats, seed):
+    """Of the band of the mean over some data sets, for the mean over all that were drawn."""
+    steps = Problems(study.draw(sets * repeats, seed)).steps("model", 0)
+    band = mean_band(steps, curve, 0.95, np.arange(sets * repeats) // sets, np.zeros(repeats))
+    x, y, lower, upper = np.reshape(band[1:], (4, repeats, -1))
+    return [held(lower[:, i], y[:, i].mean(), upper[:, i]) for i in np.searchsorted(x[0], XS)]
+
+
 def point_coverage(study, predictions, option):
     """At each target: by rate, the coverage of the intervals of `operating_points`."""
     given = study.threshold("sensitivity", TARGETS) if option == "threshold" else TARGETS
@@ -158,3 +166,9 @@ if __name__ == "__main__":
     cells = pd.DataFrame([row for seed, one in enumerate(studies()) for row in measure(one, seed)])
     summary = cells.pivot_table("coverage", "interval", "design", ["mean", "min"], sort=False)
     print(summary.round(1).to_string())
+    for sets, curve in product((3, 10), ("roc", "pr")):
+        shapes = product((10, 100), (0.1, 0.5), (0.6, 0.8, 0.97))
+        found = 100 * np.array(
+            [mean_band_coverage(Study(*s), curve, sets, 1000, 0) for s in shapes]
+        )
+        print(f"{curve} band of the mean of {sets}: {found.mean():.1f} ({found.min():.1f})")

@@ -16,8 +16,8 @@ from aucdiff.summaries.options import WHOLE, Range
 _AXIS_LABELS = {"roc": ("False-positive rate", "True-positive rate"), "pr": ("Recall", "Precision")}
 
 _CHANCE: dict[str, Any] = {"color": FAINT, "linewidth": 0.7}
-# Paths are simplified as if the axes were this many pixels wide, to half a pixel.
-_FINEST = 2000
+# Paths are simplified to half a pixel, as if the axes' width in pixels were between these.
+_FINEST, _COARSEST = 2000, 25
 
 
 @dataclass
@@ -25,11 +25,11 @@ class Line:
     """One curve. `style` picks its colour and dashes."""
 
     style: int
+    label: str
     x: np.ndarray
     y: np.ndarray
     lower: np.ndarray | None = None
     upper: np.ndarray | None = None
-    label: str | None = None
 
 
 def draw_curves(
@@ -52,7 +52,9 @@ def draw_curves(
     for line in lines:
         style = line_style(line.style)
         if line.lower is not None and line.upper is not None and not np.isnan(line.lower).any():
-            lower, upper = (_simplified(line.x, y, most_points) for y in (line.lower, line.upper))
+            lower, upper = (
+                _simplified(line.x, y, most_points // 2) for y in (line.lower, line.upper)
+            )
             opacity = 0.2 if len(lines) < 3 else 0.45 / len(lines)
             outline = np.concatenate([lower, upper[::-1]])
             ax.add_patch(Polygon(outline, color=style["color"], alpha=opacity, linewidth=0))
@@ -91,6 +93,6 @@ def _simplified(x: np.ndarray, y: np.ndarray, most_points: int) -> np.ndarray:
         path.should_simplify = True
         cleaned = path.cleaned(simplify=True)
         vertices = np.asarray(cleaned.vertices)[cleaned.codes != Path.STOP]
-        if len(vertices) <= most_points or pixels < 20:
+        if len(vertices) <= most_points or pixels < _COARSEST:
             return vertices / pixels
         pixels /= 1.5

@@ -27,13 +27,14 @@ from aucdiff.display.style import (
     literal,
     short_names,
 )
+from aucdiff.summaries.bands import Band
 from aucdiff.summaries.options import WHOLE
 
 # Inches. At this width a phone shows the text at about its true size.
 _WIDTH = 4.0
 _LEGEND_ROW = 0.175
-# The vertices in one panel of curves, which keeps the report's size bounded.
-_MOST_VERTICES = 5000
+# The vertices in a panel of curves. The report has a size to keep to.
+_PAPER_VERTICES, _REPORT_VERTICES = 40_000, 4400
 _NAME_WIDTH = 24
 _TITLES = {"roc_auc": "ROC", "pr_auc": "Precision-recall"}
 _AREAS = {"roc_auc": "ROC AUC", "pr_auc": "PR AUC"}
@@ -52,7 +53,7 @@ class Panel:
 def comparison_figure(result: Comparison) -> Figure:
     """A column for each metric: its curves, above the differences or a single model's areas."""
     table = result.differences if len(result._design.models) > 1 else result.areas
-    grid = [_curve_panels(result), _forest_panels(result, table)]
+    grid = [_curve_panels(result, _PAPER_VERTICES), _forest_panels(result, table)]
     columns = len(grid[0])
     parts = zip(("Curves", "Intervals"), (row[0].left_out for row in grid), strict=True)
     note = "\n".join(fill(f"{part}: {words}", 62 * columns) for part, words in parts if words)
@@ -75,22 +76,26 @@ def report_figures(result: Comparison) -> list[tuple[str, Figure]]:
     """Captions, and at most six figures that each fit a phone."""
     models = len(result._design.models)
     panels = _forest_panels(result, result.differences) if models > 1 else []
-    if models == 1 or models > DISTINCT_LINES:
+    if models == 1 or (models > DISTINCT_LINES and not place_keys(result.areas)):
         panels += _forest_panels(result, result.areas)
     figures: list[tuple[str, Figure]] = []
-    for panel in panels + _curve_panels(result):
+    for panel in panels + _curve_panels(result, _REPORT_VERTICES):
         figure = NotebookFigure(figsize=(_WIDTH, panel.inches))
         panel.draw(figure)
         figures.append((f"{panel.caption} {panel.left_out}".strip(), figure))
     return figures
 
 
-def _curve_panels(result: Comparison) -> list[Panel]:
+def _curve_panels(result: Comparison, vertices: int) -> list[Panel]:
     shown, bands = curves_to_show(result), result._curve_bands()
-    return [_curve_panel(result, metric, shown, bands) for metric in result._settings.metrics]
+    return [
+        _curve_panel(result, metric, shown, bands, vertices) for metric in result._settings.metrics
+    ]
 
 
-def _curve_panel(result: Comparison, metric: str, shown: Selection, bands: pd.DataFrame) -> Panel:
+def _curve_panel(
+    result: Comparison, metric: str, shown: Selection, bands: pd.DataFrame, vertices: int
+) -> Panel:
     settings, curve = result._settings, metric.removesuffix("_auc")
     areas, box = shown.table[shown.table["metric"] == metric], (settings.xlim, WHOLE)
     names = short_names(areas["model"], _NAME_WIDTH + 6)
@@ -112,12 +117,14 @@ def _curve_panel(result: Comparison, metric: str, shown: Selection, bands: pd.Da
         for index in range(len(places)):
             ax, here = figure.add_subplot(grid[index]), areas[index :: len(places)]
             lines = [
-                curve_plot.Line(style, *points[key][["x", "y", "lower", "upper"]].to_numpy().T)
+                curve_plot.Line(
+                    style, names[key[0]], *points[key][list(Band._fields[1:])].to_numpy().T
+                )
                 for style, key in enumerate(here[keys].itertuples(index=False, name=None))
                 if key in points
             ]
             prevalence = here["baseline"].iloc[0] / settings.width
-            most = _MOST_VERTICES // (3 * len(areas))
+            most = vertices // (2 * len(areas))
             curve_plot.draw_curves(
                 ax, curve, lines, [prevalence], box, small=small, most_points=most
             )

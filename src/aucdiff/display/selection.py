@@ -10,8 +10,8 @@ from aucdiff.display.style import DISTINCT_LINES, short_names, with_noun
 from aucdiff.summaries.bands import MOST_PANELS
 
 MOST_ROWS = 40
-# A small panel has room for fewer lines than a large one.
-MOST_SMALL_LINES = 4
+# Over all the panels of one figure, since small panels have room for fewer each.
+MOST_LINES = 45
 
 _FEW_DATASETS = 8
 _PLURALS = {"dataset": "data sets", "class_name": "classes"}
@@ -57,7 +57,8 @@ def curves_to_show(result: Comparison) -> Selection:
     if design.datasets:
         limits["dataset"] = MOST_PANELS // classes
     areas, notes = _first(areas, limits)
-    most = MOST_SMALL_LINES if len(areas) > 2 * len(design.models) else DISTINCT_LINES
+    panels = len(areas) // (len(design.models) * len(result._settings.metrics))
+    most = min(MOST_LINES // panels, DISTINCT_LINES)
     if len(design.models) > most:
         areas = areas[areas["model"].isin(leaders(result)[:most])]
         notes.insert(0, _leading(result, most))

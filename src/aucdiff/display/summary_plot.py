@@ -40,14 +40,14 @@ def plot_curves(
         for group, block in enumerate(np.split(np.array(points), np.cumsum(lengths)[:-1], axis=1)):
             index = column * len(starts) + group
             if block.size:
-                lines.append(Line(index, *block, label=with_area(names[index], areas[group], box)))
+                lines.append(Line(index, with_area(names[index], areas[group], box), *block))
     prevalences = fold_means(curves._sizes.prevalence, starts, ratios)[0]
     if ax is None:
         from matplotlib import pyplot
 
         ax = pyplot.subplots(figsize=(4.8, 4.8), layout="constrained")[1]
     draw_curves(ax, curve, lines, np.unique(prevalences[np.isfinite(prevalences)]).tolist(), box)
-    entries = [(line_key(line.style), str(line.label)) for line in lines[:MOST_NAMED]]
+    entries = [(line_key(line.style), line.label) for line in lines[:MOST_NAMED]]
     if len(lines) > MOST_NAMED:
         entries.append((Line2D([], [], linestyle=""), f"and {len(lines) - MOST_NAMED} more"))
     over = "data sets" if problems.predictions.fold is None else "folds"
@@ -58,6 +58,7 @@ def plot_curves(
         title=f"Mean over {over}, {100 * level:g}% band" if len(groups) > 1 else None,
         title_fontsize=TEXT_SIZE,
         frameon=True,
+        framealpha=0.9,
         edgecolor="none",
     )
     return ax

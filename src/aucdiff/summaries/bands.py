@@ -115,7 +115,7 @@ def mean_band(
     usable = (steps.positives > 0) & (steps.negatives > 0)
     if curve == "pr":
         # Precision at no recall is the limit from the right.
-        tp, fp, _ = steps.locate("tp", np.outer(steps.positives, np.maximum(x, 1e-200)))
+        tp, fp, _ = steps.locate("tp", np.outer(steps.positives, np.maximum(x, 1e-100)))
         whole = tp + fp
     else:
         x = np.r_[0, x]  # the curve rises from the origin before it meets a negative
@@ -129,8 +129,8 @@ def mean_band(
     share = 1 / (df + 1) + test_train_ratios[: len(count), None]
     half = stdtrit(df, (1 + level) / 2) * np.sqrt(spread * share)
     # Segments that all reach 1 show no spread, so the band is at least that of their rows.
-    rows = np.where(usable, ratio(steps.frame[:, POSITIVE_ROWS], steps.positives), 0)
-    size = ratio(total(whole * rows[:, None]), count * share)
+    row_weight = ratio(steps.positives, steps.frame[:, POSITIVE_ROWS])[:, None]
+    size = ratio(count, total(np.where(usable[:, None], ratio(row_weight, whole), 0)) * share)
     floor = wilson(mean, size, float(ndtri((1 + level) / 2)))
     limits = np.clip([np.minimum(mean - half, floor[0]), np.maximum(mean + half, floor[1])], 0, 1)
     kept = count[:, 0] > 0

@@ -21,7 +21,9 @@ def exact_cuts(thresholds: Sequence[Any], dtype: np.dtype) -> tuple[np.ndarray, 
     least = [_least_reaching(threshold, dtype) for threshold in thresholds]
     cuts = sorted({value for value in least if value is not None}, reverse=True)
     places = {value: place for place, value in enumerate(cuts)}
-    return np.array(cuts, dtype), np.array([places.get(value, -1) for value in least])
+    return np.array(cuts, dtype), np.array(
+        [-1 if value is None else places[value] for value in least]
+    )
 
 
 def cut_steps(problems: Problems, model: str, class_index: int, cuts: np.ndarray) -> Steps:
@@ -40,7 +42,7 @@ def cut_steps(problems: Problems, model: str, class_index: int, cuts: np.ndarray
 
 
 def _least_reaching(threshold: Any, dtype: np.dtype) -> float | int | None:
-    """Python compares its numbers exactly, where NumPy would first round one to the other's type."""
+    """Python compares numbers exactly, where NumPy would round one to the other's type."""
     if dtype.kind == "f":
         with np.errstate(over="ignore"):
             nearest = dtype.type(threshold)
