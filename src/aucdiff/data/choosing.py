@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from aucdiff.data.class_columns import Model, class_models, models_in_table, require_distinct
-from aucdiff.data.columns import Table, find_column
+from aucdiff.data.columns import Table
 from aucdiff.data.grouping import factorize
 from aucdiff.data.labels import label_key
 from aucdiff.data.number_text import holds_numbers, parse_numbers
@@ -60,6 +60,12 @@ def choose_scores(
                 left_out[name] = "not named after a class"  # such as a tuning parameter
         singles = [name for name in singles if name not in left_out]
         notes = [_left_out_note(table, left_out)] if left_out else []
+        notes += [
+            f"Column {shown(name)} is taken for a model, though it holds whole numbers that never "
+            f"repeat. If they are ids, name the models with {option('scores')}."
+            for name in singles
+            if _could_be_ids(name, numbers[name])
+        ]
         if not sets and not singles:
             raise InputError(" ".join([f"There is no column of scores in {table.source}.", *notes]))
     models = models_in_table(numbers, sets, singles)
@@ -83,7 +89,9 @@ def names_an_id(name: str) -> bool:
 
 def names_a_fold(name: str) -> bool:
     words = words_of(name)
-    return "fold" in words or (bool(words & _FOLD_WORDS) and words <= _FOLD_WORDS | _ID_WORDS)
+    return bool(words & {"fold", "cv"}) or (
+        bool(words & _FOLD_WORDS) and words <= _FOLD_WORDS | _ID_WORDS
+    )
 
 
 def _numeric_columns(
@@ -102,7 +110,7 @@ def _numeric_columns(
             left_out[name] = "not numbers"
             continue
         try:
-            column = column_numbers(table, find_column(table.names, name, "scores", table.source))
+            column = column_numbers(table, table.find(name, "scores"))
         except InputError as error:
             if not (words_of(name) & _ID_WORDS or name == "Unnamed: 0"):
                 raise InputError(
@@ -123,7 +131,7 @@ def _not_a_model(name: str, column: Numbers, classes: list[Any]) -> str | None:
     words = words_of(name)
     if _WEIGHTS.fullmatch(re.sub(r"[\W_]+", " ", name).strip().lower()):
         return f"weights? see {option('weights')}"
-    if not _whole(column.take(slice(1000)).present()) or not _whole(column.present()):
+    if not _whole(column):
         return None
     if name.startswith(("Unnamed: ", "__index_level_")):
         return "row numbers"
@@ -141,7 +149,8 @@ def _not_a_model(name: str, column: Numbers, classes: list[Any]) -> str | None:
     if len(distinct) <= max(2, len(classes)):
         values, labels = set(distinct.tolist()), set(map(label_key, classes))
         says_class = words & (_CLASS_WORDS | _PREDICTION_WORDS)
-        if values <= {0, 1} or (values <= labels and (says_class or len(values) == 2)):
+        clues = [values <= labels, bool(says_class), len(values) == 2]
+        if values <= {0, 1} or sum(clues) >= 2:
             return "classes, not scores"
     if len(distinct) == len(present) and not words & _PREDICTION_WORDS:
         return _why_ids(present, distinct)
@@ -158,9 +167,17 @@ def _why_ids(values: np.ndarray, distinct: np.ndarray) -> str | None:
     return "ids: no value repeats" if chance_ties > 7 or fixed_width else None
 
 
-def _whole(values: np.ndarray) -> bool:
-    return values.dtype.kind != "f" or bool(
-        ((values == np.floor(values)) & (values < np.inf)).all()
+def _could_be_ids(name: str, column: Numbers) -> bool:
+    if words_of(name) & (_SCORE_WORDS | _PREDICTION_WORDS) or not _whole(column):
+        return False
+    head = column.take(slice(100_000)).present()
+    return len(np.unique(head)) == len(head) >= 10
+
+
+def _whole(column: Numbers) -> bool:
+    parts = (column.take(slice(stop)).present() for stop in (1000, None))  # most fail at once
+    return column.values.dtype.kind != "f" or all(
+        ((part == np.floor(part)) & (part < np.inf)).all() for part in parts
     )
 
 

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from aucdiff.data.containers import library_of, named_columns
@@ -39,7 +40,20 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
     def __getitem__(self, name: str) -> Any:
-        return self.columns[self.names.index(name)]
+        return self.columns[self._positions[name][0]]
+
+    def find(self, wanted: Any, role: str) -> str:
+        """A column's name as the table spells it."""
+        if len(self._positions.get(str(wanted), ())) == 1:
+            return str(wanted)
+        return _find_loosely(self.names, wanted, role, self.source)
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            positions.setdefault(name, []).append(position)
+        return positions
 
 
 def table_of(frame: Any) -> Table:
@@ -61,7 +75,7 @@ def name_key(name: Any) -> str:
     return re.sub(r"[\s_-]+", " ", text.strip().casefold())
 
 
-def find_columns(names: list[str], roles: Roles, source: str) -> dict[str, list[str]]:
+def find_columns(table: Table, roles: Roles) -> dict[str, list[str]]:
     """For each role that was given, its columns as the table spells them."""
     found: dict[str, list[str]] = {}
     for role, wanted in vars(roles).items():
@@ -70,7 +84,7 @@ def find_columns(names: list[str], roles: Roles, source: str) -> dict[str, list[
         if len(wanted) > 1 and role not in ("scores", "fold"):
             raise InputError(f"{option(role)} takes one column name, not {len(wanted)} values.")
         if wanted:
-            found[role] = [find_column(names, name, role, source) for name in wanted]
+            found[role] = [table.find(name, role) for name in wanted]
     if "label" not in found:
         raise InputError(f"Say which column holds the true class with {option('label')}.")
     for role, columns in found.items():
@@ -82,7 +96,7 @@ def find_columns(names: list[str], roles: Roles, source: str) -> dict[str, list[
     return found
 
 
-def find_column(names: list[str], wanted: Any, role: str, source: str) -> str:
+def _find_loosely(names: list[str], wanted: Any, role: str, source: str) -> str:
     wanted = str(wanted) or "Unnamed: 0"
     key = name_key(wanted)
     matches = [name for name in names if name == wanted]

@@ -88,6 +88,11 @@ def to_column(values: Any, what: str) -> tuple[np.ndarray, np.ndarray | None]:
     return array.reshape(-1), None if missing is None else missing.reshape(-1)
 
 
+def sliced(values: Any, rows: slice) -> Any:
+    """Rows by position, without converting the rest."""
+    return getattr(values, "iloc", values)[rows]
+
+
 def is_missing(value: Any) -> bool:
     """Whether one Python object is None, NaN, or a pandas or NumPy marker for no value."""
     if value is None or value is np.ma.masked or type(value).__name__ == "NAType":

@@ -21,7 +21,7 @@ from aucdiff.errors import InputError
 
 # A stray byte that the encoding lacks stays visible and distinct, as \xe9.
 STRAY_BYTES = "backslashreplace"
-_HEAD_LINES = 1000
+_HEAD_CHARACTERS = 1 << 16
 # Before pandas 3.1 the default parser is off by a bit, which makes ties. Since, it is exact.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
@@ -43,12 +43,13 @@ def read_delimited(
     `utf8_file` holds the same text. Given a path, pandas parses on several threads.
     """
     with open_text() as text:
-        header = find_header(list(islice(text, _HEAD_LINES)), str(roles.label), separators)
+        lines = text.readlines(_HEAD_CHARACTERS) + list(islice(text, 10))
+        header = find_header(lines, str(roles.label), separators)
         if header.last_line != 1 or text.newlines not in ("\n", "\r\n"):
             utf8_file = None  # pandas would count the lines above the data another way
     if not header.names:
         raise InputError(f"There is nothing in {source}.")
-    found = find_columns(header.names, roles, source)
+    found = find_columns(Table(header.names, [], source), roles)
     if not header.sample:
         raise InputError(f"There are no rows below the header of {source}.")
 
@@ -61,30 +62,35 @@ def read_delimited(
         line, _ = next(islice(rows_below(), row, None), (header.last_line + row + 1, None))
         return f"{unit} {line} of {source}"
 
-    def too_long() -> InputError:
-        width = len(header.names)
+    def refuse_extra_cells() -> None:
         for line, cells in rows_below():
-            if len(cells) > width and (any(map(str.strip, cells[width:])) or len(cells) > widest):
-                return InputError(
-                    f"There are {len(cells)} cells at {unit} {line} of {source}, but {width} in "
-                    f"the header. Quote any value that holds {shown(header.separator)}."
+            if any(map(str.strip, cells[len(header.names) :])):
+                raise InputError(
+                    f"There are {len(cells)} cells at {unit} {line} of {source}, but "
+                    f"{len(header.names)} in the header. Name every column, and quote any "
+                    f"value that holds {shown(header.separator)}."
                 )
-        return InputError(f"A quote in {source} is never closed. Close or remove it.")
+
+    def parse(width: int, ignore_rest: bool = False) -> list[pd.Series]:
+        with open_text() as text:
+            for _ in range(header.last_line):
+                text.readline()
+            frame = _parse(utf8_file or text, header, found, decimal, width, ignore_rest)
+        return [frame[k] for k in range(width)]
 
     label = header.names.index(found["label"][0])
     _refuse_scores_as_labels(_sampled(header, label))
     decimal = decimal_mark(cell for row in header.sample for cell in row[:50])
-    widest = max(len(header.names), *map(len, header.sample))
     try:
-        with open_text() as text:
-            for _ in range(header.last_line):
-                text.readline()
-            frame = _parse(utf8_file or text, header, widest, found, decimal)
-    except pd.errors.ParserError:
-        raise too_long() from None
-    columns = [frame[k] for k in range(widest)]
+        columns = parse(header.width)
+    except pd.errors.ParserError:  # a longer row, which is harmless if the rest of it is empty
+        refuse_extra_cells()
+        try:
+            columns = parse(len(header.names), ignore_rest=True)
+        except ValueError:
+            raise InputError(f"A quote in {source} is never closed. Close or remove it.") from None
     if any(column.notna().any() for column in columns[len(header.names) :]):
-        raise too_long()
+        refuse_extra_cells()
     columns[label] = columns[label].cat.rename_categories(str)
     table = Table(header.names, columns[: len(header.names)], source, place, True, decimal)
     return data_rows(table, label)
@@ -93,9 +99,10 @@ def read_delimited(
 def _parse(
     text: TextIO | Path,
     header: Header,
-    width: int,
     found: dict[str, list[str]],
     decimal: str | None,
+    width: int,
+    ignore_rest: bool,
 ) -> pd.DataFrame:
     role_of = {name: role for role, names in found.items() for name in names}
     dtypes: dict[int, Any] = {}
@@ -126,6 +133,7 @@ def _parse(
             encoding_errors=STRAY_BYTES,
             names=range(width),
             index_col=False,
+            usecols=range(width) if ignore_rest else None,
             dtype=dtypes,
             na_values=na_values,
             keep_default_na=False,

@@ -35,7 +35,7 @@ def choose_columns(frame: Any, roles: Roles, positive: Any = None) -> tuple[_Fou
     Returns the columns of each role that was given, and the models. Names are strings.
     """
     table = table_of(frame)
-    found = find_columns(table.names, roles, table.source)
+    found = find_columns(table, roles)
     classes = code_labels(table[found["label"][0]]).names.tolist()
     return found, choose_scores(table, found, classes, positive)
 
@@ -45,7 +45,7 @@ def rows_from_tables(
 ) -> Rows:
     """Several tables hold different models, and `names` says what each table is called."""
     check_missing_rule(missing)
-    found = [find_columns(table.names, roles, table.source) for table in tables]
+    found = [find_columns(table, roles) for table in tables]
     sizes = [_length(table) for table in tables]
     check_rows(sum(sizes))
     starts = np.cumsum([0, *sizes])

@@ -20,7 +20,8 @@ _WORTH_COMPILING = 50_000  # rows; below this, sorting the values takes a few mi
 class Grouping:
     """Row `i` belongs to the group `names[codes[i]]`, and every name is used.
 
-    While input is being checked, a code of -1 marks a missing value. None is left in Predictions.
+    In Predictions, codes are int32. While input is being checked they may be narrower, and -1
+    marks a missing value.
     """
 
     codes: np.ndarray
@@ -45,7 +46,11 @@ def group(values: Any, what: str, *, sort: bool = True) -> Grouping:
     """Group rows by value. Names are sorted, or in a categorical's order; none may be missing."""
     grouping = factorize(values, what, sort=sort)
     require_complete(grouping, what, row_index)
-    return grouping
+    return widened(grouping)
+
+
+def widened(grouping: Grouping) -> Grouping:
+    return Grouping(read_only(grouping.codes.astype(np.int32, copy=False)), grouping.names)
 
 
 def require_complete(grouping: Grouping, what: str, place: Place) -> None:
@@ -64,7 +69,7 @@ def factorize(values: Any, what: str, *, sort: bool = True) -> Grouping:
     values = only_column(values)
     codes, names, in_order = _encode_natively(values, what) or _encode(*to_column(values, what))
     check_rows(len(codes))
-    grouping = Grouping(read_only(codes.astype(np.int32, copy=False)), names)
+    grouping = Grouping(_stored(codes), names)
     return sorted_by_name(grouping) if sort and not in_order else grouping
 
 
@@ -81,7 +86,7 @@ def sorted_by_name(grouping: Grouping) -> Grouping:
 def recode(codes: np.ndarray, new_codes: np.ndarray) -> np.ndarray:
     """Look each code up in `new_codes`. -1 stays -1."""
     if np.array_equal(new_codes, np.arange(len(new_codes))):
-        return read_only(codes.astype(np.int32, copy=False))
+        return _stored(codes)
     return read_only(np.append(new_codes, -1).astype(np.int32)[codes])
 
 
@@ -97,7 +102,7 @@ def compact(codes: np.ndarray, names: np.ndarray) -> Grouping:
         used[codes] = True
     used = used[:-1]
     if used.all():
-        return Grouping(read_only(codes.astype(np.int32, copy=False)), names)
+        return Grouping(_stored(codes), names)
     return Grouping(recode(codes, np.cumsum(used, dtype=np.int32) - 1), names[used])
 
 
@@ -142,6 +147,10 @@ def first_rows(grouping: Grouping) -> np.ndarray:
     return _first_rows(grouping.codes, len(grouping.names))
 
 
+def _stored(codes: np.ndarray) -> np.ndarray:
+    return read_only(codes.astype(np.int32) if codes.itemsize > 4 else codes)
+
+
 def _first_rows(codes: np.ndarray, count: int) -> np.ndarray:
     rows = np.full(count + 1, len(codes), np.int32)
     np.minimum.at(rows, codes, np.arange(len(codes), dtype=np.int32))
@@ -160,7 +169,7 @@ def _encode_natively(values: Any, what: str) -> _Encoded | None:
         categorical = getattr(values, "array", values)
         used = compact(categorical.codes, np.asarray(categorical.categories))
         return used.codes, used.names, True
-    if library == "pandas" and "str" in kind:
+    if library == "pandas" and kind.partition("[")[0] in ("str", "string", "large_string"):
         codes, names = values.factorize()
         return codes, np.asarray(names, dtype=object), False
     if library == "polars" and kind.startswith(("string", "categorical", "enum")):

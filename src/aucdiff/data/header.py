@@ -19,6 +19,7 @@ class Header:
     names: list[str]
     last_line: int  # of the header, counted from 1
     sample: list[list[str]]  # the first rows of data
+    width: int  # of the widest row near the top, empty cells included
 
 
 def records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -66,10 +67,13 @@ def find_header(lines: list[str], label: str, separators: str = SEPARATORS) -> H
             if fits and heads:
                 break
     if best is None:
-        return Header(separators[0], [], 0, [])
+        return Header(separators[0], [], 0, [], 0)
     _, separator, rows, k = best
     sample = [cells for _, cells in rows[k + 1 : k + 1 + _SAMPLE_ROWS]]
-    return Header(separator, _names(rows[k][1], sample), rows[k][0], sample)
+    last_line, names = rows[k][0], _names(rows[k][1], sample, separator)
+    below = islice(records(lines[last_line:], separator), _SAMPLE_ROWS)
+    width = max([len(names), *(len(cells) for _, cells in below)])
+    return Header(separator, names, last_line, sample, width)
 
 
 def _filled(cells: list[str]) -> int:
@@ -80,11 +84,13 @@ def _numbers(cells: list[str]) -> bool:
     return any(cell.strip() and parse_number(cell, ".") is not None for cell in cells)
 
 
-def _names(cells: list[str], sample: list[list[str]]) -> list[str]:
+def _names(cells: list[str], sample: list[list[str]], separator: str) -> list[str]:
     names = [" ".join(cell.replace("\ufeff", "").split()) for cell in cells]
     # R's write.table gives the column of row names no cell in the header.
     one_longer = [row for row in sample if len(row) == len(names) + 1]
     row_names = len({row[0] for row in one_longer}) == len(one_longer) > len(sample) / 2
+    if separator == ",":  # an unquoted decimal comma also adds a cell
+        row_names = row_names and any("." in cell for row in one_longer for cell in row)
     if row_names and any(row[-1].strip() for row in one_longer):
         names.insert(0, "")
     return [name or f"Unnamed: {k}" for k, name in enumerate(names)]

@@ -111,7 +111,7 @@ def positive_code(names: list[Any], positive: Any, *, required: bool = True) -> 
 
 def flag_class(labels: Grouping, code: int | None) -> np.ndarray:
     """Which rows have a class, given labels of which none is missing."""
-    if code == 1 and labels.codes.dtype == np.int8:
+    if code == 1 and len(labels.names) == 2 and labels.codes.dtype == np.int8:
         return read_only(labels.codes.view(bool))
     return read_only(labels.codes == (-1 if code is None else code))
 

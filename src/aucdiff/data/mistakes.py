@@ -6,6 +6,7 @@ import numpy as np
 
 from aucdiff.data.choosing import names_a_fold, names_an_id, words_of
 from aucdiff.data.columns import Table
+from aucdiff.data.containers import sliced
 from aucdiff.data.grouping import Grouping, factorize
 from aucdiff.data.labels import find_label
 from aucdiff.data.wording import Place, first_row, listed, option, shown
@@ -42,7 +43,7 @@ def refuse_unnamed_long_layout(table: Table, found: dict[str, list[str]]) -> Non
         if owners is None or not 2 <= len(owners.names) <= len(owners) // 4:
             continue
         sizes = owners.sizes()
-        if sizes.min() >= 0.8 * sizes.max():
+        if sizes.min() >= 0.95 * sizes.max():
             raise InputError(
                 f"Column {shown(name)} of {table.source} seems to name models: "
                 f"{listed(owners.names, 4)}. Pass it as {option('model')} to compare them, or as "
@@ -77,8 +78,7 @@ def _unused(table: Table, found: dict[str, list[str]]) -> list[str]:
 
 def _grouping(table: Table, name: str, most: int | None = None) -> Grouping | None:
     """The groups in a column that nobody asked for, so that its faults are not errors."""
-    values = table[name]
     try:
-        return factorize(getattr(values, "iloc", values)[:most], name, sort=False)
+        return factorize(sliced(table[name], slice(most)), name, sort=False)
     except InputError:
         return None

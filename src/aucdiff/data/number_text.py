@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from aucdiff.data.containers import is_missing, to_column
+from aucdiff.data.containers import sliced, to_column
 from aucdiff.data.numbers import Numbers, to_numbers
 from aucdiff.data.wording import Place, shown
 from aucdiff.errors import InputError
@@ -76,13 +77,14 @@ def parse_numbers(values: Any, what: str, place: Place, decimal: str | None) -> 
 
 def holds_numbers(values: Any, what: str) -> bool:
     """Whether a column is meant as numbers, even if words have strayed into it."""
-    cells, missing = to_column(values, what)
-    if cells.dtype.kind not in "OUT":
-        return cells.dtype.kind in "biuf"
-    cells = cells if missing is None else cells[~missing]
-    sample = cells[:: max(1, len(cells) // 500)].tolist()
-    parsed = [parse_number(str(cell), ".") for cell in sample if not is_missing(cell)]
-    parsed = [number for number in parsed if number == number]
+    for step in (max(1, len(values) // 500), 1):  # a sample may miss all of a sparse column
+        cells, missing = to_column(sliced(values, slice(None, None, step)), what)
+        if cells.dtype.kind not in "OUT":
+            return cells.dtype.kind in "biuf"
+        texts = (str(cell) for cell in (cells if missing is None else cells[~missing]))
+        filled = (text for text in texts if text.strip().lower() not in MISSING_WORDS)
+        if parsed := [parse_number(text, ".") for text in islice(filled, 1000)]:
+            break
     numbers = [number for number in parsed if number is not None]
     # Codes are often whole numbers among words, but a fraction is a measurement.
     fractions = sum(isinstance(number, float) for number in numbers)

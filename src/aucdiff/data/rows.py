@@ -16,7 +16,7 @@ from aucdiff.data.class_columns import (
     score_table,
 )
 from aucdiff.data.containers import aligned, check_length, named_columns
-from aucdiff.data.grouping import Grouping, factorize, joined
+from aucdiff.data.grouping import Grouping, factorize, joined, widened
 from aucdiff.data.labels import code_labels, require_rows
 from aucdiff.data.limits import check_models
 from aucdiff.data.numbers import Numbers, to_numbers
@@ -77,7 +77,7 @@ def add_group(rows: Rows, role: str, columns: list[Any]) -> None:
     parts = [factorize(column, option(role), sort=role in SORTED_GROUPS) for column in columns]
     for part in parts:
         check_length(len(part), option(role), len(rows.labels))
-    rows.groups[role] = joined(parts)
+    rows.groups[role] = widened(joined(parts))
     if len(parts) > 1:
         rows.folds_per_repeat = len(parts[-1].names)
 

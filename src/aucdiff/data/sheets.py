@@ -4,7 +4,13 @@ import csv
 import io
 from typing import Any, BinaryIO
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    CellError,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from aucdiff.data.columns import Roles, Table, name_key
 from aucdiff.data.delimited import read_delimited
@@ -17,7 +23,7 @@ def read_sheet(stream: BinaryIO, source: str, roles: Roles, sheet: str | int | N
         book = CalamineWorkbook.from_filelike(stream)
         name = _named_sheet(book, sheet, source) if sheet is not None else None
         name = name or _sheet_with_label(book, roles.label, source)
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        rows = _cells(book, name)
     except CalamineError as error:
         raise InputError(
             f"Cannot read {source} as a spreadsheet ({error}). Save it again as xlsx or CSV."
@@ -31,6 +37,20 @@ def read_sheet(stream: BinaryIO, source: str, roles: Roles, sheet: str | int | N
         separators=",",
         unit="row",
     )
+
+
+def _cells(book: CalamineWorkbook, name: str) -> list[list[Any]]:
+    """The sheet from A1. A cell merged down several rows has its value in each of them."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # OpenDocument
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for (top, left), (bottom, right) in merged:
+        for row in rows[top + 1 : bottom + 1] if left == right else ():
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _named_sheet(book: CalamineWorkbook, sheet: str | int, source: str) -> str:
@@ -59,7 +79,7 @@ def _sheet_with_label(book: CalamineWorkbook, label: Any, source: str) -> str:
 
 def _has_column(book: CalamineWorkbook, name: str, label: Any) -> bool:
     """Whether the label's name stands above some numbers, as it does not on a sheet of notes."""
-    rows = book.get_sheet_by_name(name).to_python(nrows=200)
+    rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=200)
     for k, row in enumerate(rows):
         if name_key(label) in (name_key(_cell_text(cell)) for cell in row):
             below = (_cell_text(cell) for later in rows[k + 1 : k + 5] for cell in later)
@@ -71,4 +91,4 @@ def _cell_text(cell: Any) -> str:
     """One line, so that lines number the rows. A float keeps every digit."""
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
-    return " ".join(str(cell).split())
+    return cell.value if isinstance(cell, CellError) else " ".join(str(cell).split())
