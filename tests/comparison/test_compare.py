@@ -143,7 +143,7 @@ class TestClusters:
         assert often.differences["std_error"][0] == pytest.approx(once.differences["std_error"][0])
 
     def test_too_few_are_refused(self):
-        with pytest.raises(InputError, match="at least 5 clusters.* there are 4 clusters"):
+        with pytest.raises(InputError, match=r"at least 5 clusters.* there are 4 clusters"):
             compare(Predictions(*scored(7), cluster=np.arange(40) % 4))
 
 

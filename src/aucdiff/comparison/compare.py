@@ -91,7 +91,7 @@ def check_table_size(tests: int) -> None:
     if tests > MAX_DIFFERENCES:
         raise InputError(
             f"That would be {tests:,} comparisons, and the limit is {MAX_DIFFERENCES:,}. Compare "
-            "fewer models or data sets at a time, or each model against one reference= (--reference)."
+            "fewer models or data sets at a time, or all against one reference= (--reference)."
         )
 
 

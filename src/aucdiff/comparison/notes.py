@@ -49,7 +49,7 @@ def coarse_models(distinct: dict[str, int]) -> list[str]:
     """Notes on the models with only one or two distinct scores."""
     endings = {
         1: "gives every row the same score, so it ranks at chance.",
-        2: "has only two distinct scores. If they are predicted classes, give probabilities instead: "
-        "areas understate such a model.",
+        2: "has only two distinct scores. If they are predicted classes, give probabilities "
+        "instead: areas understate such a model.",
     }
     return [f"Model {shown(model)} {endings[n]}" for model, n in distinct.items() if n in endings]

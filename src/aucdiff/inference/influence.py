@@ -178,7 +178,7 @@ def row_moments(
                 if running_sum is not None:
                     running_sum[metric, :-1, start:stop] += block
                 add_moments(values, positive, cuts, compared, out[metric])
-        return first, out
+        return int(first), out
 
     total = np.zeros((metrics, len(bounds) - 1, len(compared), MOMENTS))
     for first, part in each(run, range(0, size, span), size * models):

@@ -24,7 +24,7 @@ def auc_ci(
 ) -> pd.DataFrame:
     """An interval for each area: normal from `DeLong`, percentile from `Bootstrap`.
 
-    From `Predictions`, it is the interval of the mean over data sets or, where there are folds, over
+    From `Predictions`, it is the interval of the mean over data sets or, with folds, over
     each data set's folds with Nadeau and Bengio's correction. `distribution` ("t" or "normal") and
     `test_train_ratio` concern only these means. `n` counts rows, resamples, data sets or folds.
     """

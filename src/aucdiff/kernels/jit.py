@@ -1,22 +1,22 @@
-"""The one way that loops are compiled.
+"""The one way that loops are compiled."""
 
-A kernel calls only what its own file defines: numba's cache does not notice a change elsewhere.
-"""
-
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
 
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_REORDER = {"reassoc", "contract", "nsz"}
+# numba's cache misses a change to a callee in another file, so its names carry a hash of them all.
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
 
 def kernel(function: Callable[..., Any], *, reorder: bool = False) -> Callable[..., Any]:
     """Compile on first use, release the GIL, and cache on disk where anything is writable."""
-    options: dict[str, Any] = {
-        "nogil": True,
-        "error_model": "numpy",
-        "no_cfunc_wrapper": True,
-        "fastmath": {"reassoc", "contract", "nsz"} if reorder else False,
-    }
+    options = _OPTIONS | {"nogil": True, "fastmath": _REORDER if reorder else False}
+    function.__qualname__ += f"_{_SOURCES:x}"
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # nowhere to keep the cache
@@ -30,5 +30,4 @@ def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """A formula for kernels to call. Python cannot, which saves compiling a wrapper."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return numba.njit(error_model="numpy", **options)(function)
+    return numba.njit(**_OPTIONS | {"no_cpython_wrapper": True, "forceinline": True})(function)

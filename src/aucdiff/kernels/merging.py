@@ -1,49 +1,73 @@
 """Steps without row numbers: split the scores by class, sort each, and merge."""
 
-import numpy as np
-from numpy import uint64
+import math
 
+import numpy as np
+from numpy import int64, uint64
+
+from aucdiff.kernels.areas import FRAME_WIDTH, GAP, HIT, TIED, area, totals
 from aucdiff.kernels.jit import kernel
+from aucdiff.kernels.keys import key
+from aucdiff.kernels.sorting import compiled_work_size, sort_span
 
 
 @kernel
-def split(scores: np.ndarray, is_positive: np.ndarray, out: np.ndarray) -> int:
-    """Fill `out` with negatives from the front and positives from the back; count the former."""
-    front, back = 0, len(scores) - 1
+def split(labels: np.ndarray, scores: np.ndarray, keys: np.ndarray, work: np.ndarray) -> int:
+    """Fill `keys` with the sorted positives, then the sorted negatives; count the former."""
+    front, back = int64(0), len(scores) - 1
     for row in range(len(scores)):
         # Writing to both ends saves a branch that cannot be predicted.
-        score, positive = scores[row], int(is_positive[row] != 0)
-        out[uint64(front)] = score
-        out[uint64(back)] = score
-        front += 1 - positive
-        back -= positive
-    return front
+        positive = int(labels[row] != 0)
+        keys[uint64(front)] = keys[uint64(back)] = key(scores[row])
+        front += positive
+        back -= 1 - positive
+    sort_span(keys, int64(0), front, int64(0), work)
+    sort_span(keys, front, len(keys), int64(0), work)
+    return int(front)
 
 
 @kernel
 def merge(positives: np.ndarray, negatives: np.ndarray, counts: np.ndarray) -> int:
     """Add sorted negatives to the steps of the sorted positives, and count the steps."""
-    step, hit, left = 0, len(positives), len(negatives)
-    while hit:
-        score, start = positives[uint64(hit - 1)], hit
-        while hit and positives[uint64(hit - 1)] == score:
-            hit -= 1
-        counts[step, 1] = start - hit
-        start = left
-        while left >= 16 and negatives[uint64(left - 16)] > score:
-            left -= 16
-        if left >= 16:
+    step = hit = at = 0
+    while hit < len(positives):
+        own, start = positives[uint64(hit)], hit
+        while hit < len(positives) and positives[uint64(hit)] == own:
+            hit += 1
+        counts[step, HIT] = hit - start
+        start, above = at, 16
+        # Counting sixteen at a time saves a branch that cannot be predicted.
+        while above == 16 and at + 16 <= len(negatives):
             above = 0
-            for back in range(16):
-                above += negatives[uint64(left - 16 + back)] > score
-            left -= above
-        while left and negatives[uint64(left - 1)] > score:
-            left -= 1
-        counts[step, 0] += start - left
-        start = left
-        while left and negatives[uint64(left - 1)] == score:
-            left -= 1
-        counts[step, 2] += start - left
+            for ahead in range(16):
+                above += negatives[uint64(at + ahead)] < own
+            at += above
+        while at < len(negatives) and negatives[uint64(at)] < own:
+            at += 1
+        counts[step, GAP] += at - start
+        start = at
+        while at < len(negatives) and negatives[uint64(at)] == own:
+            at += 1
+        counts[step, TIED] += at - start
         step += 1
-    counts[step, 0] += left
+    counts[step, GAP] += len(negatives) - at
     return step + 1
+
+
+@kernel
+def whole_area(labels: np.ndarray, scores: np.ndarray, pr: bool) -> float:
+    """All the above in one call, for small arrays. NaN unless they are clean, with 0/1 labels."""
+    faults = 0
+    for row in range(len(scores)):
+        faults += (scores[row] != scores[row]) | ((labels[row] != 0) & (labels[row] != 1))
+    if faults:
+        return math.nan
+    size = len(scores)
+    keys = np.empty(size + compiled_work_size(size), uint64)
+    cut = split(labels, scores, keys[:size], keys[size:])
+    counts, frame = np.zeros((cut + 1, 3)), np.zeros((1, FRAME_WIDTH))
+    bounds, out = np.empty(2, int64), np.empty(1)
+    bounds[0], bounds[1] = 0, merge(keys[:cut], keys[cut:size], counts)
+    totals(counts, counts, bounds, frame)
+    area(counts, bounds, frame, pr, 0.0, 1.0, out)
+    return out[0]

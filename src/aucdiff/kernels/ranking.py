@@ -7,92 +7,59 @@ and the row number. So words sort by falling score, with positives first among t
 import numpy as np
 from numpy import int64, uint64
 
-from aucdiff.kernels.jit import inlined, kernel
-
-# Up to here an insertion sort beats a call to NumPy.
-SHORT = 24
-ONE = uint64(1)
-
-
-@inlined
-def _key(bits: int, magnitude: int, flip: int) -> int64:
-    """An integer that rises as the score falls. `magnitude` masks a float's sign; 0 for ints."""
-    size = int64(bits) & magnitude
-    as_float = size if bits < 0 else -size  # -0.0 ties with 0.0
-    return int64(as_float if magnitude else int64(bits) ^ flip)
+from aucdiff.kernels.jit import kernel
+from aucdiff.kernels.keys import key
+from aucdiff.kernels.sorting import ONE, sort_span
 
 
 @kernel
-def key_range(bits: np.ndarray, magnitude: int, flip: int) -> tuple[int64, int64, int64]:
+def key_range(scores: np.ndarray) -> tuple[uint64, uint64, uint64]:
     """The least and the greatest key, and the bits in which any two keys differ."""
-    first = low = high = _key(bits[0], magnitude, flip)
-    varying = int64(0)
-    for row in range(len(bits)):
-        key = _key(bits[row], magnitude, flip)
-        low = key if key < low else low
-        high = key if key > high else high
-        varying |= key ^ first
+    first = low = high = key(scores[0])
+    varying = uint64(0)
+    for row in range(len(scores)):
+        own = key(scores[row])
+        low = own if own < low else low
+        high = own if own > high else high
+        varying |= own ^ first
     return low, high, varying
 
 
 @kernel
-def pack(
-    bits: np.ndarray,
-    magnitude: int,
-    flip: int,
-    low: int,
+def sort_words(
+    scores: np.ndarray,
+    is_positive: np.ndarray,
+    bounds: np.ndarray,
+    low: uint64,
     dropped_bits: int,
     row_bits: int,
-    is_positive: np.ndarray,
     words: np.ndarray,
+    work: np.ndarray,
 ) -> None:
-    for row in range(len(bits)):
-        lead = (uint64(_key(bits[row], magnitude, flip)) - uint64(low)) >> uint64(dropped_bits)
+    for row in range(len(scores)):
+        lead = (key(scores[row]) - low) >> uint64(dropped_bits)
         negative = uint64(not is_positive[row])
         words[row] = (((lead << ONE) | negative) << uint64(row_bits)) | uint64(row)
-
-
-@kernel
-def sort_short(words: np.ndarray, spans: np.ndarray) -> int:
-    """Sort the short spans. Move the others to the front of `spans`, and count them."""
-    left = 0
-    for span in range(len(spans)):
-        start, stop = spans[span, 0], spans[span, 1]
-        if stop - start > SHORT:
-            spans[left, 0], spans[left, 1] = start, stop
-            left += 1
-            continue
-        for at in range(start + 1, stop):
-            word = words[at]
-            while at > start and words[at - 1] > word:
-                words[at] = words[at - 1]
-                at -= 1
-            words[at] = word
-    return left
+    for segment in range(len(bounds) - 1):
+        sort_span(words, bounds[segment], bounds[segment + 1], row_bits, work)
 
 
 @kernel
 def refine(
-    bits: np.ndarray,
-    magnitude: int,
-    flip: int,
-    low: int,
+    scores: np.ndarray,
+    bounds: np.ndarray,
+    low: uint64,
     dropped_bits: int,
     row_bits: int,
     words: np.ndarray,
-    bounds: np.ndarray,
-    spans: np.ndarray,
-) -> int:
-    """In each run of equal leading bits, put the dropped bits in their place.
-
-    Lists in `spans` the runs that this leaves out of order, and counts them.
-    """
+    work: np.ndarray,
+) -> None:
+    """In each run of equal leading bits, put the dropped bits in their place, and sort again."""
     shift = uint64(row_bits + 1)
     row_mask = (ONE << uint64(row_bits)) - ONE
     tail_mask = (ONE << shift) - ONE
     dropped_mask = (ONE << uint64(dropped_bits)) - ONE
     top = uint64(62)
-    found = 0
     for segment in range(len(bounds) - 1):
         at, end = uint64(bounds[segment]) + ONE, uint64(bounds[segment + 1])
         while at < end:
@@ -112,16 +79,13 @@ def refine(
             previous, disordered = uint64(0), False
             for member in range(start, at):
                 word = words[member]
-                key = uint64(_key(bits[word & row_mask], magnitude, flip))
-                rest = (key - uint64(low)) & dropped_mask
+                rest = (key(scores[word & row_mask]) - low) & dropped_mask
                 word = (tag << top) | (rest << shift) | (word & tail_mask)
                 disordered |= word < previous
                 words[member] = previous = word
             if disordered:
-                spans[found, 0], spans[found, 1] = start, at
-                found += 1
+                sort_span(words, int64(start), int64(at), row_bits, work)
             at += ONE
-    return found
 
 
 @kernel
@@ -136,9 +100,9 @@ def count_steps(
 ) -> None:
     """Count sorted words into the flat `counts`, and note each row's place there in `cells`."""
     row_mask = (ONE << uint64(row_bits)) - ONE
-    gap = 0  # the cell of the negatives that follow the last step
+    gap = int64(0)  # the cell of the negatives that follow the last step
     for segment in range(len(bounds) - 1):
-        last_lead, last_cell, count, in_step = -1, -1, 0, 0
+        last_lead, last_cell, count, in_step = int64(-1), int64(-1), int64(0), int64(0)
         # Arithmetic in place of branches: the next label cannot be predicted.
         for at in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
             word = words[at]

@@ -1,13 +1,13 @@
 """Threads for large inputs.
 
-A pool lives for one call only, so nothing is left to hang after a fork. Callers cut their work
+Threads live for one call only, so nothing is left to hang after a fork. Callers cut their work
 by the size of the data, or into whole counts, so that the thread count changes no result.
 """
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from aucdiff.errors import InputError
@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Rows of work in all, below which starting threads costs more than it saves.
-WORTH_THREADS = 60_000
+WORTH_THREADS = 100_000
 
 _cap: int | None = None
 _worker = threading.local()
@@ -49,8 +49,30 @@ def each(job: Callable[[Item], Result], items: Iterable[Item], rows: int) -> lis
     threads = min(thread_count(rows), len(items))
     if threads < 2:
         return [job(item) for item in items]
-    pool = ThreadPoolExecutor(threads, initializer=lambda: setattr(_worker, "busy", True))
-    try:
-        return list(pool.map(job, items))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # so that Ctrl-C does not wait
+    waiting, failures = deque(enumerate(items)), []
+    results: dict[int, Result] = {}
+
+    def work() -> None:
+        _worker.busy = True
+        try:
+            while waiting:
+                try:
+                    index, item = waiting.popleft()
+                except IndexError:  # another thread took the last
+                    break
+                results[index] = job(item)
+        except BaseException as failure:
+            waiting.clear()
+            failures.append(failure)
+        finally:
+            _worker.busy = False
+
+    helpers = [threading.Thread(target=work, daemon=True) for _ in range(threads - 1)]
+    for helper in helpers:
+        helper.start()
+    work()
+    while helpers and not failures:  # so that Ctrl-C does not wait
+        helpers.pop().join()
+    if failures:
+        raise failures[0]
+    return [results[index] for index in range(len(items))]

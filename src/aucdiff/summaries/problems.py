@@ -147,7 +147,7 @@ class Sizes:
         return parts / np.where(total > 0, total, np.nan)
 
     def with_average(self, values: np.ndarray, average: str = "macro") -> np.ndarray:
-        """Append the average over classes to [..., segment, class, metric], if there are several."""
+        """Append to [..., segment, class, metric] the average of several classes."""
         if self.usable.shape[1] == 1:
             return values
         terms = np.where(self.usable[..., None], values, 0) * self.shares(average)[..., None]

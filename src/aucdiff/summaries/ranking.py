@@ -1,19 +1,16 @@
-"""One sort, from a score column to its steps. Never an argsort: `np.sort` is far faster."""
+"""One sort, from a score column to its steps. Never an argsort, which is far slower."""
 
 import numpy as np
 
+from aucdiff.data.containers import read_only
 from aucdiff.kernels import areas, merging, ranking
+from aucdiff.kernels.sorting import sort_span, work_size
 from aucdiff.kernels.tallies import add_by_code
 from aucdiff.kernels.threads import each, thread_count
 from aucdiff.summaries.steps import Steps
 
-# The signed integer to view each dtype as, the mask of a float's magnitude, and an int's flip.
-_KEYS = {
-    np.dtype(np.float64): (np.int64, 2**63 - 1, 0),
-    np.dtype(np.float32): (np.int32, 2**31 - 1, 0),
-    np.dtype(np.int64): (np.int64, 0, -1),
-    np.dtype(np.uint64): (np.int64, 0, 2**63 - 1),
-}
+# Each part of a column that is sorted on its own thread costs one more merge.
+_MOST_PARTS = 4
 
 
 def count_steps(
@@ -45,11 +42,11 @@ def rank_rows(
     row_bits = max(size - 1, 1).bit_length()
     words = _sorted_words(is_positive, scores, bounds, row_bits)
     most_steps = (size if every_score else np.count_nonzero(is_positive)) + len(bounds) - 1
-    rows, cells = np.zeros(3 * most_steps), np.empty(size, np.uint32)
+    tally, cells = np.zeros(3 * most_steps), np.empty(size, np.uint32)
     step_bounds = np.zeros(len(bounds), np.int64)
-    ranking.count_steps(words, bounds, row_bits, every_score, rows, step_bounds, cells)
+    ranking.count_steps(words, bounds, row_bits, every_score, tally, step_bounds, cells)
     del words
-    counts = rows = rows[: 3 * step_bounds[-1]].reshape(-1, 3)
+    counts = rows = tally[: 3 * step_bounds[-1]].reshape(-1, 3)
     frame = np.zeros((len(bounds) - 1, areas.FRAME_WIDTH))
     if weights is not None:
         counts = np.zeros(rows.shape)
@@ -73,57 +70,35 @@ def _sorted_words(
     words = np.empty(len(scores), np.uint64)
     if not len(scores):
         return words
-    signed, magnitude, flip = _KEYS[scores.dtype]
-    keys = (_read_only(scores, signed), magnitude, flip)
-    low, high, varying = ranking.key_range(*keys)
+    scores, is_positive = read_only(scores), read_only(is_positive)
+    low, high, varying = ranking.key_range(scores)
     dropped_bits = max(0, (high - low).bit_length() - (63 - row_bits))
-    ranking.pack(*keys, low, dropped_bits, row_bits, _read_only(is_positive, np.bool_), words)
-    spans = np.empty((len(bounds) - 1, 2), np.int64)
-    spans[:, 0], spans[:, 1] = bounds[:-1], bounds[1:]
-    _sort_spans(words, spans)
+    work = np.empty(work_size(len(scores)), np.uint64)
+    arguments = (bounds, np.uint64(low), dropped_bits, row_bits, words, work)
+    ranking.sort_words(scores, is_positive, *arguments)
     if varying % (1 << dropped_bits):
-        spans = np.empty((len(words) // 2, 2), np.int64)  # untouched pages cost nothing
-        found = ranking.refine(*keys, low, dropped_bits, row_bits, words, bounds, spans)
-        _sort_spans(words, spans[:found])
+        ranking.refine(scores, *arguments)
     return words
-
-
-def _read_only(values: np.ndarray, dtype: type) -> np.ndarray:
-    """One array type for numba to compile, whether or not the caller's was writable."""
-    view: np.ndarray = values.view(dtype)
-    view.setflags(write=False)
-    return view
-
-
-def _sort_spans(words: np.ndarray, spans: np.ndarray) -> None:
-    for start, stop in spans[: ranking.sort_short(words, spans)].tolist():
-        words[start:stop].sort()
 
 
 def _merge_classes(is_positive: np.ndarray, scores: np.ndarray) -> Steps:
     size = len(scores)
-    parts = thread_count(size)
-    if parts == 1:
-        positives, sorted_negatives = _split(is_positive, scores)
-        negatives = [sorted_negatives]
-    else:
-        cuts = [slice(size * part // parts, size * (part + 1) // parts) for part in range(parts)]
-        halves = each(lambda cut: _split(is_positive[cut], scores[cut]), cuts, size)
-        positives = np.concatenate([half[0] for half in halves])
-        negatives = [half[1] for half in halves]
-    positives.sort()
+    parts = min(thread_count(size), _MOST_PARTS)
+
+    def split(part: int) -> tuple[np.ndarray, np.ndarray]:
+        rows = slice(size * part // parts, size * (part + 1) // parts)
+        labels, own = read_only(is_positive[rows]), read_only(scores[rows])
+        keys = np.empty(len(own), np.uint64)
+        cut = merging.split(labels, own, keys, np.empty(work_size(len(own)), np.uint64))
+        return keys[:cut], keys[cut:]
+
+    halves = each(split, range(parts), size)
+    positives = np.concatenate([half[0] for half in halves])
+    if parts > 1:
+        sort_span(positives, 0, len(positives), 0, np.empty(work_size(len(positives)), np.uint64))
     counts = np.zeros((len(positives) + 1, 3))
-    for part in negatives:
-        steps = merging.merge(positives, part, counts)
+    for _, negatives in halves:
+        steps = merging.merge(positives, negatives, counts)
     counts, bounds, frame = counts[:steps], np.array([0, steps]), np.zeros((1, areas.FRAME_WIDTH))
     areas.totals(counts, counts, bounds, frame)
     return Steps(counts, counts, bounds, frame, None, positives)
-
-
-def _split(is_positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The positives' scores, and the negatives' in order."""
-    both = np.empty(len(scores), scores.dtype)
-    cut = merging.split(scores, is_positive, both)
-    negatives = both[:cut]
-    negatives.sort()
-    return both[cut:], negatives

@@ -2,8 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from aucdiff.data.arrays import two_class_arrays
+from aucdiff.kernels.merging import whole_area
+from aucdiff.kernels.threads import WORTH_THREADS
 from aucdiff.summaries.ranking import count_steps, usable_weights
+
+_LABEL_TYPES = frozenset(map(np.dtype, (np.bool_, np.int64, np.float64)))
+_SCORE_TYPES = frozenset(map(np.dtype, (np.float64, np.float32)))
 
 
 def roc_auc(labels: Any, scores: Any, *, positive: Any = None, weights: Any = None) -> float:
@@ -29,6 +36,18 @@ def pr_auc(labels: Any, scores: Any, *, positive: Any = None, weights: Any = Non
 
 
 def _area(metric: str, labels: Any, scores: Any, positive: Any, weights: Any) -> float:
+    # On small, plain arrays, calls cost more than the work, so one kernel does it all.
+    if (
+        type(labels) is type(scores) is np.ndarray
+        and positive is weights is None
+        and labels.shape == scores.shape == (labels.size,)
+        and labels.size < WORTH_THREADS
+        and labels.dtype in _LABEL_TYPES
+        and scores.dtype in _SCORE_TYPES
+    ):
+        area = whole_area(labels, scores, metric == "pr_auc")
+        if area == area:
+            return area
     labels, scores, weights = two_class_arrays(labels, scores, positive, weights)
     if weights is not None:
         kept, weights = usable_weights(weights)

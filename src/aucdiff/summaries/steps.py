@@ -6,6 +6,7 @@ import numpy as np
 
 from aucdiff.kernels import areas
 from aucdiff.kernels.areas import HIT, NEGATIVES, POSITIVES
+from aucdiff.kernels.keys import scores_of
 from aucdiff.summaries.options import WHOLE, Range
 
 
@@ -19,7 +20,7 @@ class Steps:
     frame: np.ndarray
     # Each row's place in the flattened `counts`, where the ranking kept row numbers.
     cells: np.ndarray | None = None
-    # The positives' rising scores, where it did not.
+    # The positives' sorted keys, where it did not.
     sorted_positives: np.ndarray | None = None
 
     @property
@@ -64,7 +65,7 @@ class Steps:
         found = np.zeros(len(self.counts), scores.dtype)
         if self.sorted_positives is not None:
             passed = np.cumsum(self.rows[:-1, HIT]).astype(np.intp)
-            found[:-1] = self.sorted_positives[-passed]
+            found[:-1] = scores_of(self.sorted_positives[passed - 1], scores.dtype)
         elif self.cells is not None:
             scored = self.cells % 3 != areas.GAP
             found[self.cells[scored] // 3] = scores[scored]
