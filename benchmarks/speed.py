@@ -9,7 +9,8 @@ import warnings
 from pathlib import Path
 
 import aucdiff
-from benchmarks import peers
+from benchmarks import commands, features, peers, shapes
+from benchmarks.speed_figure import draw
 from benchmarks.timing import HEADER
 
 FIGURE = Path(__file__).parents[1] / "docs" / "images" / "speed.png"
@@ -17,7 +18,17 @@ SECTIONS = {
     "areas": peers.areas,
     "tests": peers.tests,
     "bootstrap": peers.bootstrap,
+    "summaries": features.summaries,
+    "designs": features.designs,
+    "summary-costs": features.summary_costs,
+    "design-costs": shapes.design_costs,
+    "shapes": shapes.shapes,
+    "growth": shapes.growth,
+    "memory": shapes.memory,
+    "start-up": commands.start_up,
+    "large-file": commands.large_file,
 }
+DRAWN = ("areas", "tests", "bootstrap")
 
 
 def main():
@@ -30,7 +41,9 @@ def main():
     for section in chosen or SECTIONS:
         for race in SECTIONS[section]():
             print(race, flush=True)
-            races.append(race)
+            races += [race] * (section in DRAWN)
+    if not chosen:
+        draw(races, FIGURE)
 
 
 if __name__ == "__main__":

@@ -30,8 +30,10 @@ class Areas:
     width: float  # the largest possible area
 
     def __getitem__(self, index: tuple | np.ndarray) -> "Areas":
-        arrays = np.broadcast_arrays(self.value, self.variance, self.df, self.fewest, self.typical)
-        value, variance, df, fewest, typical = (array[index] for array in arrays)
+        stacked = np.empty((5, *self.value.shape))
+        stacked[0], stacked[1], stacked[2] = self.value, self.variance, self.df
+        stacked[3], stacked[4] = self.fewest, self.typical
+        value, variance, df, fewest, typical = (array[index] for array in stacked)
         return Areas(value, variance, df, fewest, typical, self.width)
 
     @property
@@ -58,7 +60,8 @@ class Areas:
         half = np.sqrt(step * (binomial + step / 4))
         centre, scale = share + step / 2, self.width / (1 + step)
         lower, upper = (centre - half) * scale, (centre + half) * scale
-        return np.clip(lower, 0, self.value), np.clip(upper, self.value, self.width)
+        lower, upper = np.minimum(lower, self.value), np.maximum(upper, self.value)
+        return np.maximum(lower, 0), np.minimum(upper, self.width)
 
 
 @dataclass

@@ -44,9 +44,7 @@ class Estimates:
 
     def _difference_table(self, **columns: Any) -> pd.DataFrame:
         axes = [pair_axis(self._problems.models, self._pairs()), *self._axes[1:]]
-        table = keyed_table(axes, columns)
-        table.insert(0, "metric", table.pop("metric"))
-        return table
+        return keyed_table(axes, columns, first="metric")
 
     def _warn_if_unreliable(self, method: str, std_error: np.ndarray | None = None) -> None:
         classes = self._problems.class_count
@@ -66,6 +64,6 @@ class Estimates:
 
 def pair_axis(models: tuple[str, ...], pairs: np.ndarray) -> Axis:
     return {
-        "model_a": [models[index] for index in pairs[:, 0]],
-        "model_b": [models[index] for index in pairs[:, 1]],
+        "model_a": tuple(models[index] for index in pairs[:, 0]),
+        "model_b": tuple(models[index] for index in pairs[:, 1]),
     }

@@ -1,0 +1,64 @@
+"""The command as a whole process: start-up, first run, and a large file."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.shapes import gigabytes
+from benchmarks.timing import Race, best_times, inputs
+
+EXAMPLE = [Path(__file__).parents[1] / "examples" / "breast_cancer.csv", "--label", "malignant"]
+_REPORT_PEAK = "import sys; print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+
+
+def python(*arguments, **environment):
+    command = [sys.executable, *arguments]
+    return subprocess.check_output(command, env=os.environ | environment, stderr=subprocess.DEVNULL)
+
+
+command = partial(python, "-m", "aucdiff")
+
+
+def start_up():
+    plan = ["--auc-a", "0.85", "--auc-b", "0.8", "--prevalence", "0.2", "--correlation", "0.5"]
+    calls = {
+        "`aucdiff compare`, small file": partial(command, "compare", *EXAMPLE),
+        "`aucdiff summary`, small file": partial(command, "summary", *EXAMPLE),
+        "`aucdiff sample-size`": partial(command, "sample-size", *plan),
+        "`aucdiff --help`": partial(command, "--help"),
+    }
+    imports, *times = best_times(
+        partial(python, "-c", "import pandas, sklearn.metrics"), *calls.values()
+    )
+    for work, own in zip(calls, times, strict=True):
+        yield Race(work, own, "`import pandas, sklearn.metrics`", imports, 1)
+    with tempfile.TemporaryDirectory() as empty:
+        start = time.perf_counter()
+        command("compare", *EXAMPLE, NUMBA_CACHE_DIR=empty)
+        compiling = time.perf_counter() - start - times[0]
+    yield Race("Compiling, in the first `aucdiff compare`", compiling, "limit", 5, 1, ceiling=True)
+
+
+def large_file(rows=10**7):
+    labels, scores = inputs(rows)
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder) / "scores.csv")
+        pl.DataFrame({"y": labels.astype(np.int8), **scores}).write_csv(path)
+        bare = f"import pandas; pandas.read_csv({path!r}, float_precision='round_trip')"
+        ours = partial(command, "compare", path, "--label", "y")
+        own, theirs = best_times(ours, partial(python, "-c", bare))
+        yield Race("`aucdiff compare`, CSV", own, "`pandas.read_csv`", theirs, 1.3, True, rows)
+        job = "import aucdiff; aucdiff.compare(aucdiff.read({!r}, label={!r})); " + _REPORT_PEAK
+        idle, peak = (
+            1024 * int(python("-c", job.format(*source)))
+            for source in [(str(EXAMPLE[0]), EXAMPLE[2]), (path, "y")]
+        )
+    work = "the same, memory above start-up"
+    yield Race(work, peak - idle, "three columns", 24 * rows, 3, True, rows, show=gigabytes)

@@ -1,0 +1,47 @@
+"""The Python examples in the manual and in docstrings run as written."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+from pathlib import Path
+
+import pytest
+
+import aucdiff
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+MODULES = [
+    m.name for m in pkgutil.walk_packages(aucdiff.__path__, "aucdiff.") if "__main__" not in m.name
+]
+
+pytestmark = pytest.mark.filterwarnings("ignore::aucdiff.DataWarning")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = page.read_text(encoding="utf-8")
+    assert "```python" not in text, "write examples as pycon blocks, so that they run"
+    examples = doctest.DocTestParser().get_doctest(
+        text.replace("```", "\n"), {}, page.name, None, 0
+    )
+    assert doctest.DocTestRunner(optionflags=FLAGS).run(examples).failed == 0
+    for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+        assert (page.parent / link).exists(), link
+
+
+def test_docstrings():
+    public = {name: getattr(aucdiff, name) for name in aucdiff.__all__}
+    results = [
+        doctest.testmod(importlib.import_module(name), extraglobs=public, optionflags=FLAGS)
+        for name in MODULES
+    ]
+    assert sum(result.failed for result in results) == 0 < sum(r.attempted for r in results)
+
+
+def test_the_reference_names_everything():
+    reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert [name for name in aucdiff.__all__ if f"`{name}" not in reference] == []
