@@ -197,6 +197,8 @@ def test_what_comes_late_in_a_large_file():
     text = "y,score,id\n" + "".join(f"{k % 2},{k % 7},{k}\n" for k in range(rows))
     predictions = read(saved(text + "1,0.4,x\n,,,,\n"), label="y", row_id="id")
     assert len(predictions.row_id.names) == rows + 1 and predictions.scores["score"][0][-1] == 0.4
+    accented = read(saved(f"{text}1,1,é\n1,1,è\n".encode("cp1252")), label="y", row_id="id")
+    assert len(accented.row_id.names) == rows + 2
     with pytest.raises(InputError, match=f"line {rows + 2} of data.csv holds 'oops'"):
         read(saved(text + "1,oops,0\n"), label="y")
 
@@ -256,6 +258,19 @@ def test_one_file_per_model(paths):
     assert predictions.scores["nn"][0].tolist() == [0.1, 0.2, 0.3]
     with pytest.raises(InputError, match="cannot pair by order"):
         read(*paths, label="y", positive="yes")
+
+
+def test_ids_saved_as_floats_pair_with_whole_ones():
+    saved("id,y,p\n1,1,.9\n2,0,.2\n", "a.csv")
+    saved("id,y,p\n2.0,0.0,.3\n1.0,1.0,.8\n", "b.csv")
+    assert read("a.csv", "b.csv", label="y", row_id="id").scores["b"][0].tolist() == [0.8, 0.3]
+
+
+def test_a_file_of_scores_for_the_other_class_is_refused():
+    saved("y,.pred_yes\nyes,.9\nno,.2\n", "a.csv")
+    saved("y,.pred_no\nyes,.1\nno,.7\n", "b.csv")
+    with pytest.raises(InputError, match="scores for the class 'no'"):
+        read("a.csv", "b.csv", label="y", positive="yes")
 
 
 def test_files_do_not_pair_by_order_against_their_ids():

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -19,8 +20,6 @@ from aucdiff.data.spelling import is_plain_integer
 from aucdiff.data.wording import shown
 from aucdiff.errors import InputError
 
-# A stray byte that the encoding lacks stays visible and distinct, as \xe9.
-STRAY_BYTES = "backslashreplace"
 _HEAD_CHARACTERS = 1 << 16
 # Before pandas 3.1 the default parser is off by a bit, which makes ties. Since, it is exact.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
@@ -72,11 +71,13 @@ def read_delimited(
                 )
 
     def parse(width: int, ignore_rest: bool = False) -> list[pd.Series]:
+        if utf8_file:
+            with suppress(UnicodeDecodeError):  # only open_text puts up with stray bytes
+                return _parse(utf8_file, header, found, decimal, width, ignore_rest)
         with open_text() as text:
             for _ in range(header.last_line):
                 text.readline()
-            frame = _parse(utf8_file or text, header, found, decimal, width, ignore_rest)
-        return [frame[k] for k in range(width)]
+            return _parse(text, header, found, decimal, width, ignore_rest)
 
     label = header.names.index(found["label"][0])
     _refuse_scores_as_labels(_sampled(header, label))
@@ -103,7 +104,7 @@ def _parse(
     decimal: str | None,
     width: int,
     ignore_rest: bool,
-) -> pd.DataFrame:
+) -> list[pd.Series]:
     role_of = {name: role for role, names in found.items() for name in names}
     dtypes: dict[int, Any] = {}
     na_values = dict.fromkeys(range(width), _NA_VALUES)
@@ -117,20 +118,19 @@ def _parse(
         cells = _sampled(header, k)
         integers = all(map(is_plain_integer, cells))
         if role in ("row_id", "cluster"):
-            dtypes |= {} if integers else {k: object}  # 007 is not 7
+            dtypes |= {} if integers else {k: str}  # 007 is not 7
         else:
             # pandas reads categories that all look numeric as numbers, but 1.10 is not 1.1.
             words = any(parse_number(cell, ".") is None for cell in cells)
             dtypes[k] = "category" if role == "label" or integers or words else object
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are parsed later
-        return pd.read_csv(
+        frame = pd.read_csv(
             text,
             sep=header.separator,
             header=None,
             skiprows=int(isinstance(text, Path)),
             compression=None,
-            encoding_errors=STRAY_BYTES,
             names=range(width),
             index_col=False,
             usecols=range(width) if ignore_rest else None,
@@ -141,6 +141,7 @@ def _parse(
             decimal=decimal or ".",
             **_EXACT_FLOATS,
         )
+    return [frame[k] for k in range(width)]
 
 
 def _sampled(header: Header, column: int) -> list[str]:

@@ -13,7 +13,7 @@ import charset_normalizer
 
 from aucdiff.data.checking import check_missing_rule
 from aucdiff.data.columns import Roles, Table, table_of
-from aucdiff.data.delimited import STRAY_BYTES, read_delimited
+from aucdiff.data.delimited import read_delimited
 from aucdiff.data.frames import rows_from_tables
 from aucdiff.data.limits import check_models
 from aucdiff.data.predictions import Predictions
@@ -78,7 +78,8 @@ def read_table(path: str, roles: Roles, sheet: str | int | None = None) -> Table
         encoding = _encoding(head, source)
 
         def open_text() -> TextIO:
-            return io.TextIOWrapper(open_bytes(), encoding, errors=STRAY_BYTES)
+            # A stray byte past the head stays visible and distinct, as \xe9.
+            return io.TextIOWrapper(open_bytes(), encoding, errors="backslashreplace")
 
         utf8_file = plain_file if encoding == "utf_8_sig" else None
         return read_delimited(open_text, source, roles, utf8_file=utf8_file)

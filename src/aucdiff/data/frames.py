@@ -7,11 +7,11 @@ import numpy as np
 
 from aucdiff.data.checking import check_missing_rule
 from aucdiff.data.choosing import Choice, choose_scores, column_numbers, names_an_id
-from aucdiff.data.class_columns import map_columns, require_distinct
+from aucdiff.data.class_columns import map_columns, refuse_other_class, require_distinct
 from aucdiff.data.columns import Roles, Table, find_columns, table_of
 from aucdiff.data.containers import check_length
 from aucdiff.data.grouping import Grouping, factorize, first_rows, require_complete, stacked
-from aucdiff.data.labels import check_classes, code_labels, require_rows
+from aucdiff.data.labels import check_classes, code_labels, find_label, require_rows
 from aucdiff.data.limits import check_models, check_rows
 from aucdiff.data.mistakes import (
     design_hints,
@@ -57,6 +57,7 @@ def rows_from_tables(
         choice = choose_scores(table, found[k], classes, positive)
         if table.from_text and not any(isinstance(m, dict) for m in choice.models.values()):
             refuse_stray_label(stack.labels, positive, stack.place)
+        _refuse_other_class(choice, classes, positive)
         stack.notes += table.notes + choice.notes + design_hints(table, found[k])
         if "model" in found[k]:
             parts += _split_by_model(table, found[k]["model"][0], choice, starts[k])
@@ -76,6 +77,14 @@ def rows_from_tables(
     require_distinct(model_names)
     stack.notes = list(dict.fromkeys(stack.notes))
     return pair(stack, parts, missing, _unused_ids(tables, found))
+
+
+def _refuse_other_class(choice: Choice, classes: list[Any], positive: Any) -> None:
+    """While each model still has its column's name, and not yet its file's."""
+    columns = [column for column in choice.columns.values() if isinstance(column, str)]
+    if columns and (code := find_label(classes, 1 if positive is None else positive)) is not None:
+        for column in columns:
+            refuse_other_class(column, classes, classes[code])
 
 
 def _length(table: Table) -> int:

@@ -173,8 +173,8 @@ def _encode_natively(values: Any, what: str) -> _Encoded | None:
         codes, names = values.factorize()
         return codes, np.asarray(names, dtype=object), False
     if library == "polars" and kind.startswith(("string", "categorical", "enum")):
-        categories = values.cast(sys.modules["polars"].Categorical) if kind == "string" else values
-        physical = factorize(categories.to_physical(), what)
+        numbers = _first_row_with_same_text(values) if kind == "string" else values.to_physical()
+        physical = factorize(numbers, what)
         names = values.gather(first_rows(physical)).to_numpy()
         return physical.codes, names, kind.startswith("enum")
     if library == "pyarrow" and kind.startswith(("string", "large_string", "dictionary")):
@@ -185,6 +185,13 @@ def _encode_natively(values: Any, what: str) -> _Encoded | None:
         used = compact(codes, np.asarray(encoded.dictionary))
         return used.codes, used.names, encoded.type.ordered
     return None
+
+
+def _first_row_with_same_text(series: Any) -> Any:
+    """A cast to Categorical is much slower on ids, and adds them to polars' global table."""
+    polars = sys.modules["polars"]
+    first = polars.when(polars.col("text").is_not_null()).then(polars.first("row").over("text"))
+    return series.to_frame("text").with_row_index("row").select(first).to_series()
 
 
 def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:

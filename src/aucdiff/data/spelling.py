@@ -1,6 +1,8 @@
 """Labels, groups and ids read from text, where one value may be spelt several ways."""
 
+import re
 import unicodedata
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -12,6 +14,7 @@ from aucdiff.data.number_text import MISSING_WORDS, parse_number
 
 _ALWAYS_MISSING = {"", "#n/a", "<na>"}
 _NEVER_IDS = {"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>"}
+_WHOLE = re.compile(r"-?\d+(\.0)?")
 _composed = partial(unicodedata.normalize, "NFC")  # macOS saves é as two characters
 
 
@@ -56,14 +59,24 @@ def tidy_names(grouping: Grouping, *, na_is_a_name: bool) -> Grouping:
 
 def tidy_ids(ids: Grouping) -> Grouping:
     """Ids keep their letter case and leading zeros, and lose only the spaces around them."""
-    if ids.names.dtype != object:
+    if ids.names.dtype != object or len(ids.names) == 0:
         return ids
+    with suppress(TypeError):  # some are numbers
+        if _are_tidy(ids.names.tolist()):
+            return ids
     texts = np.fromiter(map(_composed, map(str.strip, map(str, ids.names))), object, len(ids.names))
+    if all(map(_WHOLE.fullmatch, texts)):
+        texts = np.array([text.removesuffix(".0") for text in texts], object)  # saved as floats
     missing = np.fromiter(map(_NEVER_IDS.__contains__, texts), bool, len(texts))
-    if not missing.any() and (texts == ids.names).all():
-        return ids
     merged = factorize(np.ma.masked_array(texts, missing), "the ids", sort=False)
     return Grouping(recode(ids.codes, merged.codes), merged.names)
+
+
+def _are_tidy(ids: list[str]) -> bool:
+    """Looks at all the ids as one text, since there may be millions."""
+    text = "|".join(["", *ids, ""])
+    plain = text.isascii() and text.isprintable() and _NEVER_IDS.isdisjoint(ids)
+    return plain and not any(flaw in text for flaw in ("| ", " |", ".0|"))
 
 
 def _squeezed(name: Any) -> str:
