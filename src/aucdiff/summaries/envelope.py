@@ -65,11 +65,13 @@ def precision_limits(
         positives, negatives, sampling.last_step(segment), segment
     )
     tp, fp = point[:2]
-    hits, misses = ratio(tp, positives) * prevalence, ratio(fp, negatives) * (1 - prevalence)
     if fixed == POSITIVE:
         by_rate = ratio(tp, tp + free_limits[::-1] * negatives)
     else:
         by_rate = ratio(free_limits * positives, free_limits * positives + fp)
     centre = ratio(tp, tp + fp)
-    reach = np.hypot(by_rate - centre, ratio(hits, hits + misses) - centre)
+    # The prevalence has no effect on a precision of 1, so its effect at the limit counts too.
+    at = np.array([[centre, centre], by_rate])
+    hits, misses = at * prevalence * negatives, (1 - at) * (1 - prevalence) * positives
+    reach = np.hypot(by_rate - centre, np.abs(ratio(hits, hits + misses) - at).max(axis=0))
     return np.clip([centre - reach[0], centre + reach[1]], 0, 1)
