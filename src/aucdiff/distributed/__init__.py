@@ -1,1 +1,5 @@
-"""Exact comparisons on Dask."""
+"""Exact comparisons on Dask, for more rows than one machine holds."""
+
+from aucdiff.distributed.frames import compare
+
+__all__ = ["compare"]

@@ -1,0 +1,66 @@
+"""The cluster that the command runs on."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import dask
+import numpy as np
+from distributed import Client, LocalCluster, progress
+
+from aucdiff.errors import InputError
+
+# By default a worker may queue a gibibyte for the shuffle, however little memory it has.
+_SMALL_BUFFERS = {
+    "distributed.p2p.comm.buffer": "32 MiB",
+    "distributed.p2p.storage.buffer": "32 MiB",
+}
+
+
+@contextmanager
+def local_cluster(**options: Any) -> Iterator[LocalCluster]:
+    """Worker processes that only this machine can reach, and no dashboard."""
+    with (
+        TemporaryDirectory(
+            prefix="aucdiff-", dir=dask.config.get("temporary-directory")
+        ) as scratch,
+        dask.config.set(_SMALL_BUFFERS),
+        LocalCluster(
+            host="127.0.0.1",
+            dashboard_address=None,
+            # Even without a dashboard the scheduler serves HTTP, on a port that may be taken.
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            threads_per_worker=1,
+            local_directory=scratch,
+            silence_logs=logging.ERROR,
+            **options,
+        ) as cluster,
+    ):
+        yield cluster
+
+
+@contextmanager
+def connected(scheduler: str) -> Iterator[Client]:
+    """A client of the scheduler at this address, or with "local", of a cluster of its own."""
+    with ExitStack() as stack:
+        address = scheduler
+        if scheduler == "local":
+            address = stack.enter_context(local_cluster()).scheduler_address
+        try:
+            client = stack.enter_context(Client(address))
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"Cannot reach a Dask scheduler at {scheduler!r}: {error}. Give the address of a "
+                "running one, such as tcp://127.0.0.1:8786, or 'local' (--dask local)."
+            ) from None
+        yield client
+
+
+def compute_with_progress(mail: Any) -> np.ndarray:
+    running = mail.persist()
+    with redirect_stdout(sys.stderr):  # Dask's bar knows no other stream
+        progress(running, notebook=False, interval="500ms")
+    return running.compute()
