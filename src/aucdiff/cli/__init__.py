@@ -1,0 +1,26 @@
+"""The aucdiff command. Each subcommand imports the library only when it runs."""
+
+import click
+
+from aucdiff import __version__
+from aucdiff.cli.compare import compare
+from aucdiff.cli.running import GuardedGroup
+from aucdiff.cli.sample_size import sample_size
+from aucdiff.cli.summary import summary
+
+
+@click.group(
+    cls=GuardedGroup,
+    commands=[compare, summary, sample_size],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="aucdiff", message="%(prog)s %(version)s")
+def main() -> None:
+    """Compare classifiers by ROC and precision-recall area, and learn which gaps are real.
+
+    \b
+    Examples:
+      aucdiff compare predictions.csv --label malignant --report report.html
+      aucdiff summary predictions.csv --label malignant
+      aucdiff sample-size --auc-a 0.85 --auc-b 0.80 --prevalence 0.1 --correlation 0.5
+    """

@@ -1,0 +1,91 @@
+"""How a command ends: its exit status on bad input, on Ctrl-C and on a crash."""
+
+import signal
+import sys
+import threading
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from aucdiff.cli.streams import tell
+from aucdiff.errors import DataWarning, InputError
+
+# A pipeline reads 1 as "the model is not good enough", so nothing else may end with it.
+NOT_MET, BAD_INPUT, CRASHED, INTERRUPTED = 1, 2, 3, 130
+
+
+class GuardedGroup(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except (InputError, ImportError) as error:
+            status, message = BAD_INPUT, f"Error: {error}"
+        except OSError as error:
+            subject = f"{error.filename}: " if error.filename else ""
+            status, message = BAD_INPUT, f"Error: {subject}{error.strerror or error}"
+        except MemoryError:
+            status, message = (
+                CRASHED,
+                "Error: out of memory. For files this large, try --dask local.",
+            )
+        except KeyboardInterrupt:
+            status, message = INTERRUPTED, "Interrupted."
+        except Exception:
+            status, message = CRASHED, f"{traceback.format_exc()}This is a fault in aucdiff."
+        tell(message)
+        ctx.exit(status)
+
+
+@contextmanager
+def stopping_at_once() -> Iterator[None]:
+    """Let Ctrl-C end the process, for work that leaves nothing to tidy.
+
+    Python's own handler would wait for a sort or a compiled loop to return.
+    """
+    ours = threading.current_thread() is threading.main_thread()
+    ours &= signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if ours:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Hold warnings back. On leaving, the list has each one's text once."""
+    messages: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DataWarning)
+        yield messages
+    messages += dict.fromkeys(str(warning.message) for warning in caught)
+
+
+@contextmanager
+def announcing_compilation() -> Iterator[None]:
+    """Explain the wait of a first run, to someone who is watching."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        unsaid = threading.Lock()
+
+        def on_start(self, _: event.Event) -> None:
+            if self.unsaid.acquire(blocking=False):
+                tell("Compiling for this machine, which takes a few seconds the first time.")
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield
