@@ -21,7 +21,7 @@ def gate_text(result: "Comparison", requirement: str) -> str:
     reference = view.models[view.pairs[0, 1]]
     demand = f"clearly better than {reference}"
     if requirement == "not-worse":
-        demand = f"no worse than {reference} by {view.settings.margin:g} or more"
+        demand = f"better than {reference}, or less than {view.settings.margin:g} behind"
     total, count = counted(failed.size, "comparison"), int(failed.sum())
     if not count:
         return "\n".join(wrapped(f"Requirement met in {total}: every model is {demand}."))

@@ -126,6 +126,6 @@ def disagreement(view: View, gap: Gap) -> str:
 def _not_worse(view: View, first: int, second: int, gap: Gap) -> list[str]:
     if np.isnan(gap.p_not_worse) or gap.verdict in (BETTER, EQUIVALENT):
         return []
-    loss = f"That {view.models[first]} is over {view.settings.margin:g} worse"
+    loss = f"A loss of {view.settings.margin:g} or more for {view.models[first]}"
     outcome = "is ruled out" if gap.p_not_worse < view.alpha else "cannot be ruled out"
     return [f"{loss} {outcome} ({p_equals(gap.p_not_worse, view.alpha)})."]

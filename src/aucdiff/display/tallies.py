@@ -51,7 +51,7 @@ def leaders(view: View, where: Where) -> str:
     rivals = view.models[others[0]] if len(others) == 1 else "all the others"
     return (
         f"{joined(counts)}. {view.models[best]} is clearly better than {rivals} in "
-        f"{_count(np.all(wins, axis=0))}."
+        f"{_count(np.all(wins, axis=0))} of them."
     )
 
 
