@@ -14,8 +14,10 @@ import pytest
 import aucdiff
 from aucdiff import InputError
 from aucdiff.comparison.settings import Settings
+from aucdiff.distributed.plan import Plan
 from aucdiff.distributed.ranges import replies
 from aucdiff.distributed.spread import outcome
+from aucdiff.distributed.survey import Columns, survey
 from aucdiff.distributed.tallies import letters_to_ranges
 from tests.samples import scored
 
@@ -145,6 +147,15 @@ def test_a_shared_score_travels_as_two_tallies():
     rows = pd.DataFrame({"positive": np.arange(100_000) % 3 == 0, "0": np.full(100_000, 0.5)})
     letters = list(letters_to_ranges(rows, [np.array([0.5, 0.5])], 0))
     assert [letter.tallies[0].rows.tolist() for letter in letters] == [[33_334, -66_666], [], []]
+
+
+def test_ranges_are_even_when_each_partition_is_sorted():
+    scores = np.sort(np.random.default_rng(2).random((200, 400)))
+    columns = Columns("y", {"a": "a"}, None, "error")
+    parts = [pd.DataFrame({"y": np.arange(400) % 2, "a": own}) for own in scores]
+    surveys = [survey(part, columns, 30, number) for number, part in enumerate(parts)]
+    (cuts,) = Plan.settled(surveys, columns, 1).cuts(surveys, 50)
+    assert np.bincount(cuts.searchsorted(scores.ravel())).max() < 1.5 * scores.size / 50
 
 
 def test_counts_pass_two_to_the_31(table):

@@ -17,12 +17,8 @@ from aucdiff.distributed.files import compare_files
 
 @pytest.fixture(scope="module")
 def client():
-    # Dask's nannies leave their workers' thread limits in this process's environment.
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in dask.config.get("distributed.nanny.pre-spawn-environ").items():
-            patch.setenv(name, str(value))
-        with cluster.local_cluster(n_workers=2) as workers, Client(workers) as client:
-            yield client
+    with cluster.local_cluster(n_workers=2) as workers, Client(workers) as client:
+        yield client
 
 
 def write_parts(table, folder, suffix):
@@ -86,6 +82,13 @@ def test_bad_files(client, tmp_path, content, message):
         compare_files([path], client.scheduler.address, label="y", scores="a")
 
 
+def test_parquet_files_whose_floats_differ_are_refused(client, table, tmp_path):
+    table.astype({"a": "float32"}).to_parquet(tmp_path / "0.parquet")
+    table.to_parquet(tmp_path / "1.parquet")
+    with pytest.raises(InputError, match="Field a has incompatible types"):
+        compare_files([tmp_path], client.scheduler.address, label="y")
+
+
 def test_a_pattern_that_matches_nothing(tmp_path):
     with pytest.raises(InputError, match="No file matches"):
         compare_files([tmp_path / "*.csv"], "local", label="y")
@@ -133,7 +136,7 @@ def test_a_local_cluster_is_private_and_closes(
     client.wait_for_workers(2)
     others |= set(psutil.Process().children())
     monkeypatch.setattr(cluster, "compute_with_progress", watched)
-    monkeypatch.setattr("distributed.deploy.local.CPU_COUNT", 1)
+    monkeypatch.setattr(cluster, "CPU_COUNT", 1)
     result = compare_files(write_parts(table, tmp_path, "parquet"), "local", label="y")
     check_agreement(result, table)
     assert set().union(*seen.values()) == {"127.0.0.1"}

@@ -70,14 +70,14 @@ def _only(frame: Any, names: list[str]) -> Any:
 
 def _surveys(frame: Any, columns: Columns, compute: Compute) -> list[Survey]:
     sampled = max(_FEWEST_SAMPLED, _SAMPLED_IN_ALL // frame.npartitions)
-    surveys = opened(compute(written(frame, lambda table, _: [survey(table, columns, sampled)])))
+    surveys = opened(compute(written(frame, lambda rows, k: [survey(rows, columns, sampled, k)])))
     faulty = [number for number, part in enumerate(surveys) if part.fault]
     if not faulty:
         return surveys
     # Only now is it known where the partition starts, so look again for the row's index.
     first = faulty[0]
     before = sum(part.rows for part in surveys[:first])
-    again = written(frame.partitions[first], lambda table, _: [survey(table, columns, 0, before)])
+    again = written(frame.partitions[first], lambda rows, k: [survey(rows, columns, 0, k, before)])
     fault = opened(again.compute())[0].fault
     if len(faulty) > 1:
         fault += f" That is in the first of {len(faulty):,} partitions with a fault."

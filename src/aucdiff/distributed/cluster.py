@@ -1,6 +1,7 @@
 """The cluster that the command runs on."""
 
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
@@ -9,7 +10,9 @@ from typing import Any
 
 import dask
 import numpy as np
+from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, progress
+from distributed.system import MEMORY_LIMIT
 
 from aucdiff.errors import InputError
 
@@ -18,28 +21,39 @@ _SMALL_BUFFERS = {
     "distributed.p2p.comm.buffer": "32 MiB",
     "distributed.p2p.storage.buffer": "32 MiB",
 }
+# Dask has workers return freed memory at once, and getting it back then takes half their time.
+_REUSE_MEMORY = {
+    "MALLOC_TRIM_THRESHOLD_": 64 << 20,
+    "MALLOC_MMAP_THRESHOLD_": 32 << 20,
+    "MALLOC_ARENA_MAX": 1,
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
+_ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
+_LEAST_WORKER_BYTES = 2 << 30
 
 
 @contextmanager
-def local_cluster(**options: Any) -> Iterator[LocalCluster]:
+def local_cluster(n_workers: int | None = None, **options: Any) -> Iterator[LocalCluster]:
     """Worker processes that only this machine can reach, and no dashboard."""
-    with (
-        TemporaryDirectory(
-            prefix="aucdiff-", dir=dask.config.get("temporary-directory")
-        ) as scratch,
-        dask.config.set(_SMALL_BUFFERS),
-        LocalCluster(
+    environment = dask.config.get(_ENVIRONMENT) | _REUSE_MEMORY
+    with ExitStack() as stack:
+        # Dask passes the workers' environment on by changing this process's.
+        for name in environment.keys() - os.environ.keys():
+            stack.callback(os.environ.pop, name, None)
+        stack.enter_context(dask.config.set({**_SMALL_BUFFERS, _ENVIRONMENT: environment}))
+        scratch = TemporaryDirectory(prefix="aucdiff-", dir=dask.config.get("temporary-directory"))
+        cluster = LocalCluster(
+            n_workers=n_workers or max(min(CPU_COUNT, MEMORY_LIMIT // _LEAST_WORKER_BYTES), 1),
+            threads_per_worker=1,
+            local_directory=stack.enter_context(scratch),
             host="127.0.0.1",
             dashboard_address=None,
             # Even without a dashboard the scheduler serves HTTP, on a port that may be taken.
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            threads_per_worker=1,
-            local_directory=scratch,
             silence_logs=logging.ERROR,
             **options,
-        ) as cluster,
-    ):
-        yield cluster
+        )
+        yield stack.enter_context(cluster)
 
 
 @contextmanager

@@ -6,9 +6,10 @@ first one's order of columns.
 
 import io
 import os
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import dask.dataframe as dd
 import numpy as np
@@ -34,7 +35,8 @@ _HEAD_LINES = 300
 _STRAY_BYTES = "backslashreplace"
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True)
+class Block:
     """The whole lines that start in a span of bytes."""
 
     path: str
@@ -80,9 +82,9 @@ def read_blocks(blocks: list[Block], roles: Roles, positive: Any, compute: Compu
     label = Table(names, []).find(roles.label, "label")
 
     def frame(columns: list[str], classes: dict[str, Any] | None) -> Any:
-        read = partial(_read, blocks, columns, label, classes)
+        read = partial(_read, columns, label, classes)
         meta = pd.DataFrame(columns=columns, dtype=float)
-        return dd.from_map(read, range(len(blocks)), meta=meta, enforce_metadata=False)
+        return dd.from_map(read, blocks, meta=meta, enforce_metadata=False)
 
     def count(table: pd.DataFrame, _: int) -> list[pd.Series]:
         return [table[label].value_counts().iloc[: MAX_CLASSES + 1]]
@@ -101,9 +103,8 @@ def read_blocks(blocks: list[Block], roles: Roles, positive: Any, compute: Compu
 
 
 def _read(
-    blocks: list[Block], names: list[str], label: str, classes: dict[str, Any] | None, number: int
+    names: list[str], label: str, classes: dict[str, Any] | None, block: Block
 ) -> pd.DataFrame:
-    block = blocks[number]
     with open(block.path, "rb") as stream:
         lines = read_block(stream, block.offset, block.length, b"\n")
     try:
@@ -126,7 +127,7 @@ def _read(
         )
     except ValueError as error:
         raise InputError(f"Cannot read {block.path} from byte {block.offset:,}: {error}") from None
-    if not isinstance(table.index, pd.RangeIndex):
+    if len(table) and not isinstance(table.index, pd.RangeIndex):
         raise InputError(f"A row of {block.path} has more cells than the header.")
     if classes is not None:
         codes, spellings = table[label].factorize()

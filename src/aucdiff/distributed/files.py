@@ -38,7 +38,7 @@ def compare_files(
     `scheduler` is an address, or "local" for a cluster that lasts for this call. Progress goes to
     standard error.
     """
-    dataframes = import_extra("dask.dataframe", "dask")
+    import_extra("dask.dataframe", "dask")
     import_extra("distributed", "dask")
     from pyarrow import ArrowException
 
@@ -53,12 +53,7 @@ def compare_files(
         blocks = None if _are_parquet(files) else text_blocks(files, roles)
         with connected(scheduler):
             if blocks is None:
-                frame = dataframes.read_parquet(
-                    files[0] if len(files) == 1 else files,
-                    blocksize=_PARQUET_BLOCK,
-                    split_row_groups="adaptive",
-                    dtype_backend="pyarrow",  # or one gap would round large integers to floats
-                )
+                frame = _read_parquet(files[0] if len(files) == 1 else files)
             else:
                 frame = read_blocks(blocks, roles, positive, compute_with_progress)
             result = compare_partitions(
@@ -77,7 +72,7 @@ def compare_files(
 def _matching(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
     """Absolute paths, since workers may have another working directory."""
     files: list[str] = []
-    for given in map(os.fspath, paths):
+    for given in paths:
         path = os.path.expanduser(given)
         found = [path] if os.path.exists(path) else sorted(glob.glob(path, recursive=True))
         if not found:
@@ -96,3 +91,20 @@ def _are_parquet(files: list[str]) -> bool:
         return True
     with open(files[0], "rb") as stream:
         return stream.read(5) == b"PAR1\x15"
+
+
+def _read_parquet(source: str | list[str]) -> Any:
+    import dask.dataframe as dd
+    import pyarrow as pa
+    from pyarrow.dataset import dataset
+
+    # Dask casts every file to the first one's types, so refuse floats that it would round.
+    schemas = [file.physical_schema for file in dataset(source).get_fragments()]
+    floats = [[field for field in schema if pa.types.is_floating(field.type)] for schema in schemas]
+    pa.unify_schemas([pa.schema(fields) for fields in floats])
+    return dd.read_parquet(
+        source,
+        blocksize=_PARQUET_BLOCK,
+        split_row_groups="adaptive",
+        dtype_backend="pyarrow",  # or one gap would round large integers to floats
+    )

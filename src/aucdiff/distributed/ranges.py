@@ -119,4 +119,4 @@ def _same_order(a: tuple[Tallies, ...], b: tuple[Tallies, ...]) -> bool:
     first, second = (
         rank_rows(t.rows > 0, t.scores, every_score=True) for t in map(_joined, (a, b))
     )
-    return np.array_equal(first.cells, second.cells)
+    return bool(np.all(first.cells == second.cells))

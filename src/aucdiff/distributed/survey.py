@@ -73,7 +73,9 @@ class Survey:
     sample: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
-def survey(table: pd.DataFrame, columns: Columns, sampled: int, rows_before: int = 0) -> Survey:
+def survey(
+    table: pd.DataFrame, columns: Columns, sampled: int, number: int, rows_before: int = 0
+) -> Survey:
     """The sample has about `sampled` rows, every class among them, indexed by position."""
     rows = len(table)
     if not rows:  # its dtypes mean nothing
@@ -86,7 +88,8 @@ def survey(table: pd.DataFrame, columns: Columns, sampled: int, rows_before: int
     if part.weights is not None:
         heaviest[:] = 0
         np.maximum.at(heaviest, part.labels.codes, part.weights)
-    picks = np.random.default_rng(rows).choice(rows, min(sampled, rows), replace=False)
+    # Each partition picks other positions, or sorted partitions would all give the same scores.
+    picks = np.random.default_rng(number).choice(rows, min(sampled, rows), replace=False)
     picks = np.union1d(picks, first_rows(part.all_labels))
     return Survey(
         rows,

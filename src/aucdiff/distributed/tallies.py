@@ -85,7 +85,7 @@ def _tally(
 @kernel
 def _close_up(table: np.ndarray, cells: np.ndarray, rows: np.ndarray) -> int:
     """Number the cells that hold rows, and note their signed rows. Uses up the flat `table`."""
-    numbers = table.view(np.uint32)  # a sixth of the table, so lookups stay in the cache
+    numbers = table.view(np.uint32)  # written behind the cell being read, to save an array
     count = 0
     for cell in range(len(table)):
         size = table[cell]
