@@ -1,4 +1,4 @@
-"""Good NumPy versions of what no Python peer does. They take scores without ties, and check nothing."""
+"""Good NumPy versions of what no Python peer does, for scores without ties and with no checks."""
 
 import numpy as np
 from scipy.special import ndtri

@@ -80,7 +80,7 @@ def compare(
         weighted=predictions.weights is not None,
     )
     same = _same_rankings(problems, evidence, pairs)
-    bands = partial(curve_bands, predictions, settings.level)
+    bands = partial(curve_bands, predictions, settings.level, folds.ratios if folds else None)
     result = Comparison(evidence, same, design, settings, [*predictions.notes, *notes], bands)
     distinct = {model: max(map(distinct_scores, s)) for model, s in predictions.scores.items()}
     result.notes += coarse_models(distinct) + cautions(result)

@@ -7,8 +7,8 @@ import numpy as np
 from tqdm import tqdm
 
 from aucdiff.inference.units import Units
-from aucdiff.kernels.areas import resampled_areas
 from aucdiff.kernels.drawing import BLOCK, LANES, draw
+from aucdiff.kernels.resampled import resampled_areas
 from aucdiff.kernels.tallies import add_by_code, rows_by_code
 from aucdiff.kernels.threads import each
 from aucdiff.summaries.options import WHOLE, Range

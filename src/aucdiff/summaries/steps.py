@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aucdiff.kernels import areas
+from aucdiff.kernels import areas, influences
 from aucdiff.kernels.areas import HIT, NEGATIVES, POSITIVES
 from aucdiff.kernels.keys import scores_of
 from aucdiff.summaries.options import WHOLE, Range
@@ -91,13 +91,13 @@ class Steps:
     ) -> np.ndarray:
         """How far a unit of weight in each cell moves the area, as a flat table for `cells`.
 
-        `outside` is for steps that are only part of a curve: see `kernels.areas.pr_influence`.
+        `outside` is for steps that are only part of a curve: see `pr_influence`.
         """
         out = np.empty_like(self.counts)
         curve = (self.bounds, self.frame, area, *xlim)
         if metric == "roc_auc":
-            areas.roc_influence(self.counts, *curve, self.edge_heights(xlim), inflation, out)
+            influences.roc_influence(self.counts, *curve, self.edge_heights(xlim), inflation, out)
         else:
             outside = np.zeros((len(area), 3)) if outside is None else outside
-            areas.pr_influence(self.counts, self.rows, *curve, outside, inflation, out)
+            influences.pr_influence(self.counts, self.rows, *curve, outside, inflation, out)
         return out.reshape(-1)

@@ -1,0 +1,141 @@
+"""Each cell's influence on an area. `areas` describes the arrays."""
+
+import numpy as np
+from numpy import uint64
+
+from aucdiff.kernels.areas import (
+    FP,
+    FP_ROWS,
+    GAP,
+    HIT,
+    NEGATIVES,
+    POSITIVE_ROWS,
+    POSITIVES,
+    TIED,
+    TP,
+    TP_ROWS,
+)
+from aucdiff.kernels.jit import inlined, kernel
+from aucdiff.kernels.pieces import pr_at_recalls, within
+
+
+@inlined
+def _clipped_mean(at: float, length: float, low: float, high: float) -> float:
+    """The mean of a value that runs evenly over [at, at + length], once clipped to [low, high]."""
+    enters, leaves = within(at, length, low, high)
+    if leaves <= enters:
+        return min(max(at, low), high)
+    middle = at + length * (enters + leaves) / 2
+    return enters * low + (leaves - enters) * middle + (1 - leaves) * high
+
+
+@kernel
+def roc_influence(
+    counts: np.ndarray,
+    bounds: np.ndarray,
+    frame: np.ndarray,
+    areas: np.ndarray,
+    left: float,
+    right: float,
+    heights: np.ndarray,
+    inflation: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Each cell's placement value, centred, over its class's weight, times its `inflation`.
+
+    `heights[segment]` is the true positives at `left` and at `right`: a negative outside that
+    range counts as if it stood at the edge.
+    """
+    for segment in range(len(bounds) - 1):
+        positives, negatives = frame[segment, POSITIVES], frame[segment, NEGATIVES]
+        tp, fp = frame[segment, TP], frame[segment, FP]
+        low, high = left * negatives, right * negatives
+        bottom, top = heights[segment, 0], heights[segment, 1]
+        hit_scale = inflation[segment, 0] / (positives * negatives)
+        miss_scale = inflation[segment, 1] / (positives * negatives)
+        hit_mean = areas[segment] * negatives
+        miss_mean = areas[segment] * positives + left * bottom + (1 - right) * top
+        for step in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
+            hit, tied = counts[step, HIT], counts[step, TIED]
+            fp += counts[step, GAP]
+            out[step, GAP] = (min(max(tp, bottom), top) - miss_mean) * miss_scale
+            out[step, HIT] = (high - _clipped_mean(fp, tied, low, high) - hit_mean) * hit_scale
+            out[step, TIED] = (_clipped_mean(tp, hit, bottom, top) - miss_mean) * miss_scale
+            tp += hit
+            fp += tied
+
+
+@kernel
+def pr_influence(
+    counts: np.ndarray,
+    rows: np.ndarray,
+    bounds: np.ndarray,
+    frame: np.ndarray,
+    areas: np.ndarray,
+    left: float,
+    right: float,
+    outside: np.ndarray,
+    inflation: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """What the PR area loses without one row of a cell, for each unit of that row's weight.
+
+    A positive's loss is scaled by the share of positives left, as a placement value is, and
+    each class's by its `inflation`.
+
+    Leaving a row out changes the steps above it (through the recall range only), its own step,
+    and the steps below it. With weights, the row is taken to weigh the mean of those it could be.
+
+    `outside[segment]` comes in as the changes in other ranges of scores, for a positive and for a
+    negative, and goes out as this range's own: above a positive, below one, and below a negative.
+    """
+    partial = left > 0 or right < 1
+    for segment in range(len(bounds) - 1):
+        positives, tp, fp = frame[segment, POSITIVES], frame[segment, TP], frame[segment, FP]
+        tp_rows, fp_rows = frame[segment, TP_ROWS], frame[segment, FP_ROWS]
+        typical = positives / frame[segment, POSITIVE_ROWS]
+        above_hit = below_hit = below_miss = 0.0
+        steps = range(uint64(bounds[segment]), uint64(bounds[segment + 1]))
+        for step in steps:
+            hit, tied = counts[step, HIT], counts[step, TIED]
+            fp += counts[step, GAP]
+            fp_rows += rows[step, GAP]
+            out[step, GAP] = -below_miss
+            base = pr_at_recalls(tp, fp, hit, tied, positives, left, right)
+            own_hit = own_miss = 0.0
+            if hit > 0:
+                if tp_rows:
+                    w = tp / tp_rows
+                    less = pr_at_recalls(tp - w, fp, hit, tied, positives - w, left, right)
+                    below_hit += (less - base) / w
+                if fp_rows:
+                    w = fp / fp_rows
+                    less = pr_at_recalls(tp, fp - w, hit, tied, positives, left, right)
+                    below_miss += (less - base) / w
+                w = hit / rows[step, HIT]
+                own_hit = (
+                    pr_at_recalls(tp, fp, hit - w, tied, positives - w, left, right) - base
+                ) / w
+                if tied > 0:
+                    w = tied / rows[step, TIED]
+                    less = pr_at_recalls(tp, fp, hit, tied - w, positives, left, right)
+                    own_miss = (less - base) / w
+            out[step, HIT] = above_hit + own_hit - below_hit
+            out[step, TIED] = own_miss - below_miss
+            if partial:
+                less = pr_at_recalls(tp, fp, hit, tied, positives - typical, left, right)
+                above_hit += (less - base) / typical
+            tp += hit
+            fp += tied
+            tp_rows += rows[step, HIT]
+            fp_rows += rows[step, TIED]
+        hit_rest = below_hit + outside[segment, 0] + areas[segment]
+        miss_rest = below_miss + outside[segment, 1]
+        hit_scale = -inflation[segment, 0] / positives
+        miss_scale = -inflation[segment, 1] / positives
+        for step in steps:
+            out[step, GAP] = (out[step, GAP] + miss_rest) * miss_scale
+            out[step, HIT] = (out[step, HIT] + hit_rest) * hit_scale
+            out[step, TIED] = (out[step, TIED] + miss_rest) * miss_scale
+        outside[segment, 0], outside[segment, 1] = above_hit, below_hit
+        outside[segment, 2] = below_miss

@@ -1,0 +1,72 @@
+"""The areas of many resamples in one sweep along a curve's cells."""
+
+import numpy as np
+from numpy import uint64
+
+from aucdiff.kernels.areas import GAP, HIT, TIED
+from aucdiff.kernels.jit import kernel
+from aucdiff.kernels.pieces import pr_at_recalls, roc_between, roc_piece
+
+
+@kernel
+def resampled_areas(
+    draws: np.ndarray,
+    units: np.ndarray,
+    cell_bounds: np.ndarray,
+    bounds: np.ndarray,
+    with_pr: bool,
+    left: float,
+    right: float,
+    work: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Area sums for several resamples at once, one in each lane.
+
+    `draws[unit, lane]` is how often a unit was drawn, and `units` lists the rows' units by cell.
+    `sums[segment]` gets the positives, the negatives and the unscaled ROC and PR areas. A partial
+    area needs the first two from an earlier call.
+    """
+    lanes = draws.shape[1]
+    partial = left > 0 or right < 1
+    tp, fp, roc, pr = work[3], work[4], work[5], work[6]
+    for segment in range(len(bounds) - 1):
+        for row in range(3, 7):
+            for lane in range(lanes):
+                work[row, lane] = 0.0
+        for step in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
+            for cell in range(3):
+                for lane in range(lanes):
+                    work[cell, lane] = 0.0
+                first = 3 * int(step) + cell
+                for at in range(uint64(cell_bounds[first]), uint64(cell_bounds[first + 1])):
+                    unit = units[at]
+                    for lane in range(lanes):
+                        work[cell, lane] += draws[unit, lane]
+            gap, hit, tied = work[GAP], work[HIT], work[TIED]
+            if with_pr:
+                for lane in range(lanes):
+                    pr[lane] += pr_at_recalls(
+                        tp[lane],
+                        fp[lane] + gap[lane],
+                        hit[lane],
+                        tied[lane],
+                        sums[segment, 0, lane],
+                        left,
+                        right,
+                    )
+            if partial:
+                for lane in range(lanes):
+                    low, high = left * sums[segment, 1, lane], right * sums[segment, 1, lane]
+                    roc[lane] += roc_between(tp[lane], fp[lane], 0.0, gap[lane], low, high)
+                    after = fp[lane] + gap[lane]
+                    roc[lane] += roc_between(tp[lane], after, hit[lane], tied[lane], low, high)
+            else:
+                for lane in range(lanes):
+                    roc[lane] += roc_piece(tp[lane], 0.0, gap[lane])
+                    roc[lane] += roc_piece(tp[lane], hit[lane], tied[lane])
+            for lane in range(lanes):
+                tp[lane] += hit[lane]
+                fp[lane] += gap[lane] + tied[lane]
+        for row in range(4):
+            for lane in range(lanes):
+                sums[segment, row, lane] = work[3 + row, lane]
