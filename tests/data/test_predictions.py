@@ -149,9 +149,17 @@ def test_simulate_depends_on_the_seed_and_not_on_the_other_models():
         ((0, 1, 1, "perf"), "datasets must be"),
         ((1, 1.5, 1, "perf"), "positives must be"),
         ((1, 1, 1, "great"), "no kind 'great'"),
-        ((10**6, 10**6, 1, "perf"), "limit is 2,000,000,000"),
+        ((10**6, 10**6, 1, "perf"), "limit is 1,000,000,000"),
     ],
 )
 def test_simulate_refusals(arguments, message):
     with pytest.raises(InputError, match=message):
         simulate(*arguments)
+
+
+def test_long_names_that_start_alike_stay_apart():
+    names = ["W" * 99 + ending for ending in "ab"]
+    predictions = Predictions([0, 1], dict(zip(names, [[1, 2], [2, 1]], strict=True)))
+    assert [predictions.scores[name][0].tolist() for name in names] == [[1, 2], [2, 1]]
+    gaps = dict(zip(names, [[1, 2, None, 4], [1, 2, 3, None]], strict=True))
+    assert len(Predictions([0, 1, 0, 1], gaps, missing="drop")) == 2

@@ -175,7 +175,7 @@ def _apply_missing_rule(
         for column in used if rule == "error" else ():
             refuse_missing_scores(column, f"model {shown(name)}", place, DROP_OR_WORST)
         if masks := [column.missing for column in used if column.missing is not None]:
-            gaps[f"score from {shown(name)}"] = np.logical_or.reduce(masks)
+            gaps[f"score from {name!r}"] = np.logical_or.reduce(masks)
     if rule == "worst":
         notes += [
             f"Ranked last, all tied: {counted(int(gap.sum()), 'row')} with no {what}."

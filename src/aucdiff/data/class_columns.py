@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -161,6 +162,7 @@ def _patterns(names: Iterable[str], classes: list[Any]) -> dict[tuple[str, str],
     return patterns
 
 
+@lru_cache(maxsize=256, typed=True)
 def _name_key(label: Any) -> Any:
     """R turns the class "not spam" into the column "not.spam"."""
     key = label_key(label)

@@ -156,7 +156,7 @@ def _check_agreement(stack: Rows, leads: np.ndarray, unused_ids: dict[str, Group
     cases = np.count_nonzero(leads == np.arange(len(leads)))
     for name, ids in unused_ids.items():
         if len(ids.names) <= cases:  # else it numbers the stack, not the cases
-            same[f"value in column {shown(name)}"] = ids.codes
+            same[f"value in column {name!r}"] = ids.codes
     for what, values in same.items():
         if (differs := values != values[leads]).any():
             row = first_row(differs)

@@ -44,7 +44,9 @@ def rows_from_arrays(labels: Any, scores: Any, weights: Any, groups: dict[str, A
     if isinstance(scores, Mapping):
         check_models(len(scores))
         require_distinct([str(name) for name in scores])
-        inputs = {f"model {shown(str(name))}": values for name, values in scores.items()}
+        # Names in full, since a shortened one could stand for two models.
+        whats = {str(name): f"model {str(name)!r}" for name in scores}
+        inputs = dict(zip(whats.values(), scores.values(), strict=True))
     else:
         inputs = {"the scores": scores}
     given = {option(role): values for role, values in groups.items()}
@@ -54,7 +56,6 @@ def rows_from_arrays(labels: Any, scores: Any, weights: Any, groups: dict[str, A
     require_rows(len(coded))
     classes = coded.names.tolist()
     if isinstance(scores, Mapping):
-        whats = {str(name): f"model {shown(str(name))}" for name in scores}
         models = {name: one_model(inputs[what], classes, what) for name, what in whats.items()}
     else:
         models = _unnamed_models(inputs["the scores"], classes)
