@@ -1,5 +1,7 @@
 """How a command ends: its exit status on bad input, on Ctrl-C and on a crash."""
 
+import atexit
+import gc
 import signal
 import sys
 import threading
@@ -16,12 +18,14 @@ from aucdiff.errors import DataWarning, InputError
 
 # A pipeline reads 1 as "the model is not good enough", so nothing else may end with it.
 NOT_MET, BAD_INPUT, CRASHED, INTERRUPTED = 1, 2, 3, 130
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 class GuardedGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _collecting_garbage_rarely():
+                return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
         except (InputError, ImportError) as error:
@@ -40,6 +44,18 @@ class GuardedGroup(click.Group):
             status, message = CRASHED, f"{traceback.format_exc()}This is a fault in aucdiff."
         tell(message)
         ctx.exit(status)
+
+
+@contextmanager
+def _collecting_garbage_rarely() -> Iterator[None]:
+    """On a small file, much of a run would go on searching the imported libraries for cycles."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 @contextmanager

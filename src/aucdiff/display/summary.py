@@ -89,7 +89,8 @@ class Summary:
             x, y = ("recall", "precision")
             if metric == "roc_auc":
                 x, y = ("false-positive rate", "true-positive rate")
-            box = "{} {:g} to {:g}, {} {:g} to {:g}".format(x, *self.xlim, y, *self.ylim)
+            sides = {x: self.xlim, y: self.ylim}
+            box = ", ".join(f"{axis} {low:g} to {high:g}" for axis, (low, high) in sides.items())
             title = f"Partial {METRIC_NAMES[metric]} ({box})"
             shown = rows if metric == "roc_auc" else rows.drop(columns="mcclish")
             tables.append(self._table(title, shown, _PARTIAL_TITLES, []))

@@ -72,7 +72,7 @@ def _table(table: Table) -> list[str]:
     def line(row: list[str]) -> list[str]:
         # A name too long for its column stands above its numbers, whole.
         above = wrapped(row[0], indent, indent) if columns(row[0]) > widths[0] else []
-        cells = []
+        cells: list[str] = []
         for cell, width, left in zip(row, widths, table.holds_words, strict=True):
             cell = "" if above and not cells else cell
             padding = " " * (width - columns(cell))
