@@ -241,3 +241,22 @@ def test_meets():
 def test_bad_options(options, message):
     with pytest.raises(InputError, match=message):
         compare(*scored(0), **options)
+
+
+def test_repeated_hold_outs_count_each_row_once():
+    labels, scores = scored(12, 200)
+    rows = np.concatenate([np.random.default_rng(seed).permutation(200)[:60] for seed in range(6)])
+    held_out = {model: own[rows] for model, own in scores.items()}
+    areas = compare(
+        Predictions(labels[rows], held_out, fold=np.arange(360) // 60, row_id=rows)
+    ).areas
+    seen = labels[np.unique(rows)]
+    assert (areas["positives"][0], areas["negatives"][0]) == (seen.sum(), (~seen).sum())
+
+
+def test_a_report_never_replaces_what_was_read(tmp_path):
+    path, text = tmp_path / "scores.html", "y,a\n1,0.9\n1,0.4\n0,0.5\n0,0.1\n"
+    path.write_text(text)
+    with pytest.raises(InputError, match="input file"):
+        compare(aucdiff.read(path, label="y")).to_html(path)
+    assert path.read_text() == text

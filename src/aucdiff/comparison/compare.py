@@ -78,6 +78,7 @@ def compare(
         repeated=folds is not None and bool(folds.repeats.max() > 1),
         clusters=0 if predictions.cluster is None else len(predictions.cluster.names),
         weighted=predictions.weights is not None,
+        sources=predictions.sources,
     )
     same = _same_rankings(problems, evidence, pairs)
     bands = partial(curve_bands, predictions, settings.level, folds.ratios if folds else None)

@@ -35,6 +35,7 @@ class Design:
     repeated: bool = False  # some rows were held out more than once
     clusters: int = 0
     weighted: bool = False
+    sources: tuple[str, ...] = ()  # files that a report must not replace
 
 
 class Comparison:

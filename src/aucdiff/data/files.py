@@ -56,7 +56,9 @@ def read(
     roles = Roles(label, scores, model, row_id, dataset, fold, cluster, weights)
     tables = [read_table(file, roles, sheet) for file in files]
     rows = rows_from_tables(tables, roles, positive, missing, names)
-    return Predictions._from_rows(rows, positive, missing)
+    predictions = Predictions._from_rows(rows, positive, missing)
+    predictions.sources = tuple(os.path.abspath(os.path.expanduser(file)) for file in files)
+    return predictions
 
 
 def read_table(path: str, roles: Roles, sheet: str | int | None = None) -> Table:

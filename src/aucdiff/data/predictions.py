@@ -62,6 +62,7 @@ class Predictions:
     weights: np.ndarray | None
     dropped: int
     notes: tuple[str, ...]
+    sources: tuple[str, ...] = ()  # the files that were read
 
     def __init__(
         self,

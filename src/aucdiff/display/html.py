@@ -43,7 +43,7 @@ def to_fragment(result: "Comparison") -> str:
 def to_html(result: "Comparison", path: AnyPath | None = None) -> str:
     from aucdiff.display.figures import report_figures
 
-    target = None if path is None else report_target(path)
+    target = None if path is None else report_target(path, result._design.sources)
     methods, references = methods_paragraph(View(result))
     parts: dict[str, Any] = {
         "document": content(result, _ROWS_IN_REPORT),

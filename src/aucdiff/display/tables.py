@@ -53,15 +53,22 @@ def differences_table(view: View, most_rows: int) -> Table:
 
 
 def _by_model(view: View, metric: int, most_rows: int) -> _Gaps:
-    """Each model minus those above it; if that is too many, minus the best alone."""
-    where = (0, 0, metric)
+    """Each model minus the reference, or minus those below it; if that is too many, the best."""
+    where, names = (0, 0, metric), view.models
     contests = view.contests(where)
+    if view.reference is not None:
+        reference, others = contests[0]
+        rows = [(names[model], view.gap(model, reference, where)) for model in others[:most_rows]]
+        return [(f"{view.metrics[metric]}, minus that of {names[reference]}", rows)]
     return [
         (
-            f"{view.metrics[metric]}, minus that of {view.models[anchor]}",
-            [(view.models[model], view.gap(model, anchor, where)) for model in others[:most_rows]],
+            f"{view.metrics[metric]} of {names[model]}",
+            [
+                (f"minus {names[other]}", view.gap(model, other, where))
+                for other in others[:most_rows]
+            ],
         )
-        for anchor, others in (contests if len(view.pairs) <= most_rows else contests[:1])
+        for model, others in (contests if len(view.pairs) <= most_rows else contests[:1])
     ]
 
 

@@ -106,7 +106,7 @@ def from_folds(
     usable = np.where(count >= MIN_FOLDS, count, np.nan)
     variance *= (repeats / usable + ratios) / (1 / usable + ratios)
     df = np.maximum(usable / repeats, np.minimum(usable, _MOST_FOLDS_FROM_REPEATS)) - 1
-    rows, models = np.add.reduceat(sizes.rows, design.starts) / repeats, len(values)
+    rows, models = design.distinct_rows(sizes.rows), len(values)
     units = rows / (1 + ratios * design.folds[:, None, None] / repeats)
     units = units.transpose(2, 0, 1)[:, None, ..., None]
     weight = np.add.reduceat(sizes.weight, design.starts)

@@ -62,6 +62,21 @@ class FoldDesign:
             )
         self.ratios = default if given is None else np.full(len(self.folds), given)
         _refuse_split_clusters(problems, self.repeats)
+        self._problems = problems
+
+    def distinct_rows(self, rows: np.ndarray) -> np.ndarray:
+        """From [segment, class, side] counts, each data set's rows with repeats counted once."""
+        problems, row_id = self._problems, self._problems.predictions.row_id
+        if row_id is None or self.repeats.max() == 1:
+            return np.add.reduceat(rows, self.starts) / self.repeats[:, None, None]
+        dataset, classes = problems.by_row(problems.dataset_codes), max(problems.class_count, 2)
+        first = ~pd.Index(
+            dataset * len(row_id.names) + problems.arranged(row_id.codes)
+        ).duplicated()
+        cells = dataset[first] * classes + problems.labels[first]
+        counts = np.bincount(cells, minlength=len(self.starts) * classes).reshape(-1, classes)
+        sides = np.stack([counts, counts.sum(axis=1, keepdims=True) - counts], axis=-1)
+        return sides[:, -problems.class_count :].astype(float)
 
     def means(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Mean, corrected variance and usable folds of [any, segment, ...], by data set."""

@@ -11,9 +11,9 @@ _SIGN = uint64(1 << 63)
 @inlined
 def key(score: float | np.generic) -> uint64:
     # numba keeps only the branch that fits the dtype.
-    if isinstance(score, uint64):
+    if isinstance(score, uint64):  # type: ignore[misc]
         return ~score
-    if isinstance(score, int64):
+    if isinstance(score, int64):  # type: ignore[misc]
         return uint64(~score) ^ _SIGN
     bits = np.float64(score).view(int64)
     size = bits & 0x7FFFFFFFFFFFFFFF
