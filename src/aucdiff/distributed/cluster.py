@@ -16,10 +16,12 @@ from distributed.system import MEMORY_LIMIT
 
 from aucdiff.errors import InputError
 
-# By default a worker may queue a gibibyte for the shuffle, however little memory it has.
-_SMALL_BUFFERS = {
+_CONFIG = {
+    # By default a worker may queue a gibibyte for the shuffle, however little memory it has.
     "distributed.p2p.comm.buffer": "32 MiB",
     "distributed.p2p.storage.buffer": "32 MiB",
+    # A worker that keeps freed memory for its next task would never resume.
+    "distributed.worker.memory.pause": False,
 }
 # Dask has workers return freed memory at once, and getting it back then takes half their time.
 _REUSE_MEMORY = {
@@ -40,7 +42,7 @@ def local_cluster(n_workers: int | None = None, **options: Any) -> Iterator[Loca
         # Dask passes the workers' environment on by changing this process's.
         for name in environment.keys() - os.environ.keys():
             stack.callback(os.environ.pop, name, None)
-        stack.enter_context(dask.config.set({**_SMALL_BUFFERS, _ENVIRONMENT: environment}))
+        stack.enter_context(dask.config.set({**_CONFIG, _ENVIRONMENT: environment}))
         scratch = TemporaryDirectory(prefix="aucdiff-", dir=dask.config.get("temporary-directory"))
         cluster = LocalCluster(
             n_workers=n_workers or max(min(CPU_COUNT, MEMORY_LIMIT // _LEAST_WORKER_BYTES), 1),
