@@ -1,7 +1,7 @@
 """Time two models on Parquet files of 3 times the workers' memory, beside the in-memory time.
 
 Run `python -m benchmarks.dask_scale`. Both times include reading. The files go in a temporary
-folder, which is removed. With the defaults, they and the shuffle need about 30 GB of disk.
+folder, which is removed. With the defaults, they and the shuffle need about 40 GB of disk.
 """
 
 import argparse
@@ -69,7 +69,7 @@ def timed(name, call, files, file_rows, client=None):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--worker-mb", type=int, default=1000, help="each worker's memory limit")
+    parser.add_argument("--worker-mb", type=int, default=1200, help="each worker's memory limit")
     parser.add_argument("--ratio", type=float, default=3, help="the files' size over all of that")
     parser.add_argument("--file-rows", type=int, default=1_000_000)
     parser.add_argument("--in-memory-files", type=int, default=50, help="how many of the files")
