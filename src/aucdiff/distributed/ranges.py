@@ -26,7 +26,7 @@ from aucdiff.summaries.ranking import rank_rows
 from aucdiff.summaries.steps import Steps
 
 # A range's summary of one model: its frame; its own true positives, and those at the two ends of
-# xlim as far as it can tell; the sums of `kernels.areas.pr_influence`; its part of each area.
+# xlim as far as it can tell; the sums of `pr_influence`; its part of each area.
 FRAME = slice(FRAME_WIDTH)
 HITS = FRAME.stop
 HEIGHTS = slice(HITS + 1, HITS + 3)

@@ -8,7 +8,8 @@ import numpy as np
 from aucdiff.comparison.settings import Settings
 from aucdiff.distributed.ranges import AREAS, FRAME, HEIGHTS, HITS, OUTSIDE, Findings, Reply
 from aucdiff.inference.influence import contrasts, row_moments
-from aucdiff.kernels.areas import GAP, HIT, TP, roc_influence
+from aucdiff.kernels.areas import GAP, HIT, TP
+from aucdiff.kernels.influences import roc_influence
 from aucdiff.summaries.options import Range
 from aucdiff.summaries.steps import Steps
 
