@@ -125,7 +125,8 @@ def summary(results):
     for design, of_design in results.groupby("Design", sort=False):
         for method in ("compare", "DeLong", "bootstrap"):
             rows = of_design[of_design["method"] == method]
-            ours = rows if method == "compare" else rows[:0]
+            # Elsewhere DeLong's power and width come from missing its level.
+            ours = rows[(rows["method"] == "compare") & (rows["design"] == "one test set")]
             cells = [
                 figures(rows[rows["of"] == "area"], "coverage", "min", "mean"),
                 figures(rows[rows["of"] != "area"], "coverage", "min", "mean"),

@@ -29,5 +29,5 @@ def draw(results, path):
     grid[0, 0].legend(loc="lower right", frameon=False, markerscale=2.5)
     figure.supxlabel("Expected positives")
     figure.supylabel("Coverage of a 95% interval (%)")
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=130)

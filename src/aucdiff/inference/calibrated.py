@@ -12,8 +12,9 @@ from aucdiff.inference.distributions import critical, quantile
 
 # An area A typically has the variance A (1 - A) (1/positives + 1/negatives) times this.
 TYPICAL_VARIANCE = {"roc_auc": 1 / 3, "pr_auc": 1.0}
-# The typical variance's weight falls by a factor e with this many misranked rows.
-FADE = 3.0
+# The typical variance's weight falls by a factor e with this many misranked rows. A PR area
+# hangs on rare negatives at the very top, so it takes longer to trust.
+FADE = {"roc_auc": 3.0, "pr_auc": 8.0}
 # Two unrelated models differ by at least this much on the placement of some one row.
 LEAST_DISAGREEMENT = 0.4
 
@@ -27,6 +28,7 @@ class Areas:
     df: np.ndarray
     fewest: np.ndarray  # independent units in the smaller class
     typical: np.ndarray  # the typical variance over A (1 - A)
+    fade: np.ndarray  # by metric
     width: float  # the largest possible area
 
     def __getitem__(self, index: tuple | np.ndarray) -> "Areas":
@@ -34,7 +36,7 @@ class Areas:
         stacked[0], stacked[1], stacked[2] = self.value, self.variance, self.df
         stacked[3], stacked[4] = self.fewest, self.typical
         value, variance, df, fewest, typical = (array[index] for array in stacked)
-        return Areas(value, variance, df, fewest, typical, self.width)
+        return Areas(value, variance, df, fewest, typical, self.fade, self.width)
 
     @property
     def share(self) -> np.ndarray:
@@ -44,7 +46,7 @@ class Areas:
     def doubt(self) -> np.ndarray:
         """The weight of the typical variance."""
         share = self.share
-        return np.exp(self.fewest * share * (share - 1) / FADE)
+        return np.exp(self.fewest * share * (share - 1) / self.fade)
 
     def variance_if(self, share: np.ndarray) -> np.ndarray:
         """The variance, moved toward the typical one of an area that fills this share."""
@@ -94,7 +96,7 @@ class Gaps:
         unrelated = np.fmin(variance / np.where(apart > 0, apart, np.nan), 1)
         unrelated[variance == 0] = 1
         fewest = np.minimum(one.fewest, other.fewest)
-        floor = LEAST_DISAGREEMENT * areas.width * unrelated / fewest
+        floor = LEAST_DISAGREEMENT * areas.width * unrelated**2 / fewest
         growth = np.maximum(one.doubt * one.typical, other.doubt * other.typical) * areas.width / 2
         std_error = np.maximum(np.sqrt(variance), floor)
         return cls(

@@ -5,18 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from aucdiff.errors import InputError
-from aucdiff.inference.calibrated import TYPICAL_VARIANCE, Areas, Gaps, capped
+from aucdiff.inference.calibrated import FADE, TYPICAL_VARIANCE, Areas, Gaps, capped
 from aucdiff.inference.corrected_t import MIN_FOLDS
 from aucdiff.inference.folds import FoldDesign
 from aucdiff.inference.influence import Measured
 from aucdiff.inference.units import effective_units
-from aucdiff.kernels.moments import POSITIVE_SQUARES, SQUARES
+from aucdiff.kernels.moments import FOURTHS, POSITIVE_SQUARES, SQUARES
 from aucdiff.summaries.options import Range
 from aucdiff.summaries.problems import Sizes
 
 _MOST_FOLDS_FROM_REPEATS = 10
 # The jackknife sees only part of a bias that falls more slowly than 1 / positives.
 _UNSEEN_BIAS = 1.5
+# A few high negatives can make up most of a PR area's variance, which is then poorly known.
+_DF_PER_DOMINANT_UNIT = 5
 
 
 @dataclass
@@ -39,7 +41,7 @@ def from_influences(
     variance = measured.without_rounding(measured.moments[SQUARES])
     variance[:, ~enough] = np.nan
     units = effective_units(measured.power_sums)
-    df = _degrees_of_freedom(measured, variance, units)
+    df = _degrees_of_freedom(measured, variance, units, metrics)
     units = units.transpose(2, 0, 1)[:, None, ..., None]
     if measured.row_variances is not None:
         units = _clusters_worth(units, measured, variance[:models, :, : units.shape[3]])
@@ -54,7 +56,7 @@ def from_influences(
     return Evidence(areas, gaps, sizes.with_average(sizes.baselines(metrics, xlim)), sizes.rows)
 
 
-def _degrees_of_freedom(measured: Measured, variance: np.ndarray, units: np.ndarray) -> np.ndarray:
+def _degrees_of_freedom(measured: Measured, variance: np.ndarray, units: np.ndarray, metrics: tuple[str, ...]) -> np.ndarray:
     clustered, classes = measured.row_variances is not None, units.shape[1]
     free = np.maximum(units - 1, 1)
     df = np.empty_like(variance)
@@ -64,6 +66,10 @@ def _degrees_of_freedom(measured: Measured, variance: np.ndarray, units: np.ndar
         parts = np.array([of_positives, variance[:, :, :classes] - of_positives])
         by_class = satterthwaite(parts, free.transpose(2, 0, 1)[:, None, ..., None])
         np.fmax(df[:, :, :classes], by_class, out=df[:, :, :classes])
+    if "pr_auc" in metrics:
+        own = (slice(None), slice(None), slice(classes), metrics.index("pr_auc"))
+        fourths = np.where(variance[own] > 0, measured.moments[FOURTHS][own], np.nan)
+        df[own] = np.fmin(df[own], _DF_PER_DOMINANT_UNIT * variance[own] ** 2 / fourths)
     if classes > 1:
         parts, of_parts = (np.moveaxis(x[:, :, :-1], 2, 0) for x in (np.nan_to_num(variance), df))
         df[:, :, -1] = np.fmax(satterthwaite(parts, of_parts), of_parts.min(axis=0))
@@ -155,4 +161,5 @@ def _areas(
             return np.concatenate([values, mean], axis=2)
 
         typical, fewest = with_average(typical), 1 / with_average(1 / fewest)
-    return Areas(value, variance, capped(df, fewest), fewest, typical, width)
+    fade = np.array([FADE[metric] for metric in metrics])
+    return Areas(value, variance, capped(df, fewest), fewest, typical, fade, width)

@@ -11,7 +11,7 @@ import numpy as np
 
 from aucdiff.inference.units import Units, unbiasing
 from aucdiff.kernels.areas import HIT
-from aucdiff.kernels.moments import MOMENTS, SQUARES, add_moments, gather
+from aucdiff.kernels.moments import MOMENTS, SQUARES, TILE, add_moments, gather
 from aucdiff.kernels.tallies import add_by_code
 from aucdiff.kernels.threads import each
 from aucdiff.summaries.options import Range
@@ -19,8 +19,8 @@ from aucdiff.summaries.problems import Problems, Sizes
 from aucdiff.summaries.steps import Steps
 
 # Influences exist for this many rows at a time, so that memory does not grow with them.
-_BLOCK = 1 << 15
-_BLOCKS_PER_JOB = 4
+_BLOCK = 1 << 16
+_BLOCKS_PER_JOB = 2
 _ROUNDING = 1e-13
 
 
@@ -163,7 +163,8 @@ def row_moments(
         end = min(begin + span, size)
         first, last = bounds.searchsorted(begin, "right") - 1, bounds.searchsorted(end)
         out = np.zeros((metrics, last - first, len(compared), MOMENTS))
-        values = np.empty((models + 1, min(_BLOCK, end - begin)))
+        # Rows a power of two apart would compete for the same cache sets.
+        values = np.empty((models + 1, min(_BLOCK + TILE + 8, end - begin)))
         values[-1] = 0
         for start in range(begin, end, _BLOCK):
             stop = min(start + _BLOCK, end)

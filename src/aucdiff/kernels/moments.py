@@ -1,12 +1,12 @@
-"""Sums of squares of influences, for single models and for differences between two."""
+"""Sums of powers of influences, for single models and for differences between two."""
 
 import numpy as np
 from numpy import uint64
 
 from aucdiff.kernels.jit import kernel, summing_kernel
 
-POSITIVE_SQUARES, SQUARES = range(2)
-MOMENTS = 2
+POSITIVE_SQUARES, SQUARES, FOURTHS = range(3)
+MOMENTS = 3
 # Units of every model that stay in the cache while all pairs pass over them.
 TILE = 1024
 
@@ -34,11 +34,13 @@ def add_moments(
             stop = min(start + TILE, cuts[segment + 1])
             for pair in range(len(pairs)):
                 a, b = uint64(pairs[pair, 0]), uint64(pairs[pair, 1])
-                positive_squares = squares = 0.0
+                positive_squares = squares = fourths = 0.0
                 for unit in range(uint64(start), uint64(stop)):
                     gap = values[a, unit] - values[b, unit]
                     square = gap * gap
                     positive_squares += square * is_positive[unit]
                     squares += square
+                    fourths += square * square
                 out[segment, pair, POSITIVE_SQUARES] += positive_squares
                 out[segment, pair, SQUARES] += squares
+                out[segment, pair, FOURTHS] += fourths
