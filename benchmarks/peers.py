@@ -16,7 +16,7 @@ from sklearn import metrics
 import aucdiff
 from benchmarks.timing import Race, best_times, inputs
 
-SIZES = [100, 1_000, 10**4, 10**5, 10**6, 10**7]#8
+SIZES = [100, 1_000, 10**4, 10**5, 10**6, 10**7, 10**8]
 # Past this size, only the peers that lead at it are timed.
 SLOW_PEERS_UP_TO = 10**6
 

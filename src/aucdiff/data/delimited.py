@@ -23,9 +23,9 @@ from aucdiff.errors import InputError
 _HEAD_CHARACTERS = 1 << 16
 # Before pandas 3.1 the default parser is off by a bit, which makes ties. Since, it is exact.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
-_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
-_NA_VALUES = sorted({w for word in MISSING_WORDS for w in (word, word.upper(), word.title())})
-_NA_VALUES.append("NaN")
+EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
+NA_VALUES = sorted({w for word in MISSING_WORDS for w in (word, word.upper(), word.title())})
+NA_VALUES.append("NaN")
 
 
 def read_delimited(
@@ -107,7 +107,7 @@ def _parse(
 ) -> list[pd.Series]:
     role_of = {name: role for role, names in found.items() for name in names}
     dtypes: dict[int, Any] = {}
-    na_values = dict.fromkeys(range(width), _NA_VALUES)
+    na_values = dict.fromkeys(range(width), NA_VALUES)
     for k, name in enumerate(header.names):
         role = role_of.get(name, "scores")
         if role in ("scores", "weights"):
@@ -139,7 +139,7 @@ def _parse(
             keep_default_na=False,
             skipinitialspace=True,
             decimal=decimal or ".",
-            **_EXACT_FLOATS,
+            **EXACT_FLOATS,
         )
     return [frame[k] for k in range(width)]
 

@@ -172,6 +172,11 @@ def _encode_natively(values: Any, what: str) -> _Encoded | None:
     if library == "pandas" and kind.partition("[")[0] in ("str", "string", "large_string"):
         codes, names = values.factorize()
         return codes, np.asarray(names, dtype=object), False
+    if library == "polars" and kind == "string" and len(values) and not values.null_count():
+        # Two labels need comparisons only, which are several times faster than hashing.
+        second = values[(differs := values != values[0]).arg_max()]
+        if differs.any() and (values == second).equals(differs):
+            return differs.to_numpy().astype(np.int8), np.array([values[0], second], object), False
     if library == "polars" and kind.startswith(("string", "categorical", "enum")):
         numbers = _first_row_with_same_text(values) if kind == "string" else values.to_physical()
         physical = factorize(numbers, what)

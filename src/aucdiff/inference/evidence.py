@@ -56,7 +56,9 @@ def from_influences(
     return Evidence(areas, gaps, sizes.with_average(sizes.baselines(metrics, xlim)), sizes.rows)
 
 
-def _degrees_of_freedom(measured: Measured, variance: np.ndarray, units: np.ndarray, metrics: tuple[str, ...]) -> np.ndarray:
+def _degrees_of_freedom(
+    measured: Measured, variance: np.ndarray, units: np.ndarray, metrics: tuple[str, ...]
+) -> np.ndarray:
     clustered, classes = measured.row_variances is not None, units.shape[1]
     free = np.maximum(units - 1, 1)
     df = np.empty_like(variance)

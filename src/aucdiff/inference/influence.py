@@ -19,8 +19,8 @@ from aucdiff.summaries.problems import Problems, Sizes
 from aucdiff.summaries.steps import Steps
 
 # Influences exist for this many rows at a time, so that memory does not grow with them.
-_BLOCK = 1 << 16
-_BLOCKS_PER_JOB = 2
+_BLOCK = 1 << 15
+_BLOCKS_PER_JOB = 4
 _ROUNDING = 1e-13
 
 
@@ -117,16 +117,16 @@ def _influences(
     inflation: np.ndarray,
     usable: np.ndarray,
 ) -> tuple[list, list]:
-    """Areas and tables of influence, both by model and then metric."""
+    """Each model's areas by metric, and its influences as [cell, metric]: one fetch gets both."""
 
-    def run(steps: Steps) -> tuple[list, list]:
+    def run(steps: Steps) -> tuple[list, np.ndarray]:
         areas = [steps.area(metric, xlim) for metric in metrics]
-        tables = [
-            steps.influence(m, a, inflation, xlim) for m, a in zip(metrics, areas, strict=True)
-        ]
+        table = np.empty((steps.counts.size, len(metrics)))
+        for metric, area, out in zip(metrics, areas, table.T, strict=True):
+            steps.influence(metric, area, inflation, xlim, out=out)
         if not usable.all():  # a class that is absent must not spoil the average
-            tables = [np.nan_to_num(table, nan=0, posinf=0, neginf=0) for table in tables]
-        return areas, tables
+            table[~np.isfinite(table)] = 0
+        return areas, table
 
     areas, tables = zip(*each(run, ranked, sum(steps.counts.size for steps in ranked)), strict=True)
     return list(areas), list(tables)
@@ -143,11 +143,11 @@ def _biases(
         sums = np.add.reduceat(steps.counts * table.reshape(-1, 3), steps.bounds[:-1])
         return -(sums * scale).sum(axis=1)
 
-    return np.array([[bias(s, t) for t in own] for s, own in zip(ranked, tables, strict=True)])
+    return np.array([[bias(s, t) for t in own.T] for s, own in zip(ranked, tables, strict=True)])
 
 
 def row_moments(
-    tables: Sequence[Sequence[np.ndarray]],
+    tables: Sequence[np.ndarray],
     cells: Sequence,
     is_positive: np.ndarray,
     weights: np.ndarray | None,
@@ -156,7 +156,7 @@ def row_moments(
     running_sum: np.ndarray | None = None,
 ) -> np.ndarray:
     """Moments over independent rows, as [metric, segment, contrast, moment]. They add up."""
-    models, metrics, size = len(tables), len(tables[0]), len(is_positive)
+    models, metrics, size = len(tables), tables[0].shape[1], len(is_positive)
     span = _BLOCK * _BLOCKS_PER_JOB
 
     def run(begin: int) -> tuple[int, np.ndarray]:
@@ -164,21 +164,21 @@ def row_moments(
         first, last = bounds.searchsorted(begin, "right") - 1, bounds.searchsorted(end)
         out = np.zeros((metrics, last - first, len(compared), MOMENTS))
         # Rows a power of two apart would compete for the same cache sets.
-        values = np.empty((models + 1, min(_BLOCK + TILE + 8, end - begin)))
-        values[-1] = 0
+        values = np.empty((metrics, models + 1, min(_BLOCK + TILE + 8, end - begin)))
+        values[:, -1] = 0
         for start in range(begin, end, _BLOCK):
             stop = min(start + _BLOCK, end)
-            block = values[:-1, : stop - start]
+            block = values[:, :-1, : stop - start]
+            for model in range(models):
+                gather(tables[model], cells[model][start:stop], model, values)
+            if weights is not None:
+                block *= weights[start:stop]
+            if running_sum is not None:
+                running_sum[:, :-1, start:stop] += block
             cuts = np.minimum(np.maximum(bounds[first : last + 1], start), stop) - start
             positive = is_positive[start:stop].astype(np.float64)
             for metric in range(metrics):
-                for model in range(models):
-                    gather(tables[model][metric], cells[model][start:stop], values[model])
-                if weights is not None:
-                    block *= weights[start:stop]
-                if running_sum is not None:
-                    running_sum[metric, :-1, start:stop] += block
-                add_moments(values, positive, cuts, compared, out[metric])
+                add_moments(values[metric], positive, cuts, compared, out[metric])
         return int(first), out
 
     total = np.zeros((metrics, len(bounds) - 1, len(compared), MOMENTS))
@@ -189,16 +189,19 @@ def row_moments(
 
 def _cluster_sums(tables: Sequence, cells: Sequence, units: Units) -> np.ndarray:
     """Each cluster's influence, as [metric, model, cluster], with a last model of zeros."""
-    weights, size = units.problems.weights, len(cells[0])
-    sums = np.zeros((len(tables[0]), len(tables) + 1, units.bounds[-1]))
+    codes, weights, size = units.codes, units.problems.weights, len(cells[0])
+    assert codes is not None
+    sums = np.zeros((tables[0].shape[1], len(tables) + 1, units.bounds[-1]))
 
     def run(model: int) -> None:
-        values = np.empty(size)
-        for metric, table in enumerate(tables[model]):
-            gather(table, cells[model], values)
-            if weights is not None:
-                values *= weights
-            add_by_code(units.codes, values, sums[metric, model])
+        values = np.empty((len(sums), 1, _BLOCK))
+        for start in range(0, size, _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            gather(tables[model], cells[model][rows], 0, values)
+            for metric, own in enumerate(values[:, 0, : size - start]):
+                if weights is not None:
+                    own *= weights[rows]
+                add_by_code(codes[rows], own, sums[metric, model])
 
     each(run, range(len(tables)), size * len(tables))
     return sums

@@ -12,9 +12,11 @@ TILE = 1024
 
 
 @kernel
-def gather(table: np.ndarray, cells: np.ndarray, out: np.ndarray) -> None:
+def gather(table: np.ndarray, cells: np.ndarray, model: int, out: np.ndarray) -> None:
+    """Copy each row's `table[cell, metric]`, for one or two metrics, to `out[metric, model]`."""
+    first, last = out[0, model], out[-1, model]
     for row in range(len(cells)):
-        out[row] = table[cells[row]]
+        first[row], last[row] = table[cells[row], 0], table[cells[row], -1]
 
 
 @summing_kernel

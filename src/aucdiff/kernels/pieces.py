@@ -4,11 +4,14 @@ import math
 
 from aucdiff.kernels.jit import inlined
 
+# Below this, a short series gives log(1 + x) to rounding.
+SMALL = 2e-3
+
 
 @inlined
-def _log1p(x: float) -> float:
-    if x < 2e-3:  # the next term is below rounding
-        return x * (1 + x * (-1 / 2 + x * (1 / 3 + x * (-1 / 4 + x * (1 / 5 - x / 6)))))
+def _log1p(x: float, known_small: bool) -> float:
+    if known_small or x < SMALL:
+        return x * (1 + x * (-1 / 2 + x * (1 / 3 + x * (-1 / 4 + x * (1 / 5 - x * (1 / 6))))))
     return math.log1p(x)
 
 
@@ -19,15 +22,18 @@ def roc_piece(tp: float, hit: float, misses: float) -> float:
 
 
 @inlined
-def pr_piece(tp: float, fp: float, hit: float, misses: float) -> float:
-    """The integral of precision over `hit` positives, with `misses` spread among them."""
+def pr_piece(tp: float, fp: float, hit: float, misses: float, known_small: bool) -> float:
+    """The integral of precision over `hit` positives, with `misses` spread among them.
+
+    A loop over pieces that are known to be SMALL beside the rows above them can vectorise.
+    """
     if hit <= 0:
         return 0.0
     above, size = tp + fp, hit + misses
     rate = hit / size if misses else 1.0
     if above <= size * 1e-300:
         return rate * hit
-    return rate * (hit + (tp - rate * above) * _log1p(size / above))
+    return rate * (hit + (tp - rate * above) * _log1p(size / above, known_small))
 
 
 @inlined
@@ -49,7 +55,7 @@ def roc_between(tp: float, fp: float, hit: float, misses: float, low: float, hig
 def pr_between(tp: float, fp: float, hit: float, misses: float, low: float, high: float) -> float:
     enters, leaves = within(tp, hit, low, high)
     share = leaves - enters
-    return pr_piece(tp + enters * hit, fp + enters * misses, share * hit, share * misses)
+    return pr_piece(tp + enters * hit, fp + enters * misses, share * hit, share * misses, False)
 
 
 @inlined

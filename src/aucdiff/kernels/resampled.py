@@ -5,7 +5,7 @@ from numpy import uint64
 
 from aucdiff.kernels.areas import GAP, HIT, TIED
 from aucdiff.kernels.jit import kernel
-from aucdiff.kernels.pieces import pr_at_recalls, roc_between, roc_piece
+from aucdiff.kernels.pieces import SMALL, pr_at_recalls, pr_piece, roc_between, roc_piece
 
 
 @kernel
@@ -28,6 +28,7 @@ def resampled_areas(
     """
     lanes = draws.shape[1]
     partial = left > 0 or right < 1
+    gap, hit, tied = work[GAP], work[HIT], work[TIED]
     tp, fp, roc, pr = work[3], work[4], work[5], work[6]
     for segment in range(len(bounds) - 1):
         for row in range(3, 7):
@@ -42,8 +43,14 @@ def resampled_areas(
                     unit = units[at]
                     for lane in range(lanes):
                         work[cell, lane] += draws[unit, lane]
-            gap, hit, tied = work[GAP], work[HIT], work[TIED]
-            if with_pr:
+            large = 0
+            for lane in range(lanes if with_pr else 0):
+                large += hit[lane] + tied[lane] >= SMALL * (tp[lane] + fp[lane])
+            if with_pr and not (large or partial):
+                for lane in range(lanes):
+                    after = fp[lane] + gap[lane]
+                    pr[lane] += pr_piece(tp[lane], after, hit[lane], tied[lane], True)
+            elif with_pr:
                 for lane in range(lanes):
                     pr[lane] += pr_at_recalls(
                         tp[lane],

@@ -88,12 +88,13 @@ class Steps:
         inflation: np.ndarray,
         xlim: Range = WHOLE,
         outside: np.ndarray | None = None,
+        out: np.ndarray | None = None,
     ) -> np.ndarray:
         """How far a unit of weight in each cell moves the area, as a flat table for `cells`.
 
         `outside` is for steps that are only part of a curve: see `pr_influence`.
         """
-        out = np.empty_like(self.counts)
+        out = np.empty_like(self.counts) if out is None else out.reshape(-1, 3)
         curve = (self.bounds, self.frame, area, *xlim)
         if metric == "roc_auc":
             influences.roc_influence(self.counts, *curve, self.edge_heights(xlim), inflation, out)
