@@ -17,7 +17,7 @@ import pandas as pd
 from fsspec.utils import read_block
 
 from aucdiff.data.columns import Roles, Table, find_columns
-from aucdiff.data.delimited import _EXACT_FLOATS, _NA_VALUES
+from aucdiff.data.delimited import EXACT_FLOATS, NA_VALUES
 from aucdiff.data.grouping import Grouping, factorize
 from aucdiff.data.header import find_header
 from aucdiff.data.labels import check_classes
@@ -117,13 +117,13 @@ def _read(
             # Told which columns to use, pandas no longer notices a row that has too many.
             usecols=names if len(names) < len(block.names) else None,
             dtype={label: str},
-            na_values={name: _NA_VALUES for name in names if name != label},
+            na_values={name: NA_VALUES for name in names if name != label},
             keep_default_na=False,
             skipinitialspace=True,
             low_memory=False,
             encoding_errors=_STRAY_BYTES,
             dtype_backend="numpy_nullable",  # or one gap would round large integers to floats
-            **_EXACT_FLOATS,
+            **EXACT_FLOATS,
         )
     except ValueError as error:
         raise InputError(f"Cannot read {block.path} from byte {block.offset:,}: {error}") from None

@@ -47,16 +47,16 @@ def outcome(replies: list[Reply], settings: Settings, pairs: np.ndarray, number:
 
 def _shifted(
     pieces: list[np.ndarray], shifts: np.ndarray, is_positive: np.ndarray, cells: np.ndarray
-) -> list[np.ndarray]:
-    """Each metric's influences, from each range's own and its `shifts[range, metric, class]`."""
+) -> np.ndarray:
+    """Influences as [cell, metric], from each range's own and its `shifts[range, metric, class]`."""
     ends = np.cumsum([len(piece) for piece in pieces])
     classes = np.zeros(ends[-1], np.uint8)
     classes[cells[is_positive]] = 1
-    tables = np.empty((shifts.shape[1], ends[-1]))
+    tables = np.empty((ends[-1], shifts.shape[1]))
     for piece, shift, end in zip(pieces, shifts, ends.tolist(), strict=True):
         span = slice(end - len(piece), end)
-        np.add(piece.T, shift.take(classes[span], axis=1), out=tables[:, span])
-    return list(tables)
+        np.add(piece, shift.T.take(classes[span], axis=0), out=tables[span])
+    return tables
 
 
 def _whole(parts: np.ndarray, width: float) -> float:
