@@ -5,8 +5,6 @@ import pyarrow as pa
 import pytest
 
 from aucdiff import DataWarning, InputError, Predictions
-from aucdiff.data.columns import Roles
-from aucdiff.data.frames import choose_columns
 
 ROWS = 60
 RNG = np.random.default_rng(0)
@@ -210,10 +208,3 @@ def test_long_refusals(rows, column, value, options, message):
     frame.loc[rows, column] = value
     with pytest.raises(InputError, match=message):
         from_long(frame, **options)
-
-
-def test_columns_can_be_chosen_from_a_sample():
-    sample = pd.DataFrame({"Y": WORDS, "id": FOLD, "no": 1 - P, "yes": P, "old": Q})
-    found, choice = choose_columns(sample, Roles(label="y"))
-    assert found == {"label": ["Y"]}
-    assert choice.columns == {"model": {"no": "no", "yes": "yes"}, "old": "old"}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from aucdiff.data.class_columns import one_model
-from aucdiff.data.containers import aligned, check_length, read_only
+from aucdiff.data.containers import aligned, check_length
 from aucdiff.data.grouping import Grouping
 from aucdiff.data.labels import (
     code_labels,
@@ -14,9 +14,7 @@ from aucdiff.data.labels import (
     refuse_missing_labels,
     require_both_classes,
     require_rows,
-    zero_one_flags,
 )
-from aucdiff.data.limits import MAX_ROWS
 from aucdiff.data.numbers import (
     checked_weights,
     refuse_missing_scores,
@@ -24,9 +22,7 @@ from aucdiff.data.numbers import (
     to_numbers,
 )
 from aucdiff.data.wording import row_index
-from aucdiff.kernels.checks import count_nan
 
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _WAY_OUT = "Remove those rows, or use aucdiff.Predictions with missing= (--missing)."
 
 
@@ -34,15 +30,6 @@ def two_class_arrays(
     labels: Any, scores: Any, positive: Any = None, weights: Any = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """Positive flags, one score column, and float64 weights or None. All are read-only."""
-    plain = type(labels) is type(scores) is np.ndarray and positive is None and weights is None
-    # Hot loops pass clean arrays. Anything else, errors included, takes the general path.
-    if plain and labels.shape == scores.shape == (labels.size,) and labels.size <= MAX_ROWS:
-        column = read_only(scores)
-        if column.dtype in _FLOATS and not count_nan(column):
-            flags = zero_one_flags(labels)
-            if flags is not None:
-                return flags, column, None
-
     inputs = {"the labels": labels, "the scores": scores, "the weights": weights}
     labels, scores, weights = aligned(inputs).values()
     coded = code_labels(labels)

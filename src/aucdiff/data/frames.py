@@ -8,7 +8,7 @@ import numpy as np
 from aucdiff.data.checking import check_missing_rule
 from aucdiff.data.choosing import Choice, choose_scores, column_numbers, names_an_id
 from aucdiff.data.class_columns import map_columns, refuse_other_class, require_distinct
-from aucdiff.data.columns import Roles, Table, find_columns, table_of
+from aucdiff.data.columns import Roles, Table, find_columns
 from aucdiff.data.containers import check_length
 from aucdiff.data.grouping import Grouping, factorize, first_rows, require_complete, stacked
 from aucdiff.data.labels import check_classes, code_labels, find_label, require_rows
@@ -27,17 +27,6 @@ from aucdiff.data.wording import Place, listed, option, shown
 from aucdiff.errors import InputError
 
 _Found = dict[str, list[str]]
-
-
-def choose_columns(frame: Any, roles: Roles, positive: Any = None) -> tuple[_Found, Choice]:
-    """The columns that from_frame would take from a frame, or from a sample of a large one.
-
-    Returns the columns of each role that was given, and the models. Names are strings.
-    """
-    table = table_of(frame)
-    found = find_columns(table, roles)
-    classes = code_labels(table[found["label"][0]]).names.tolist()
-    return found, choose_scores(table, found, classes, positive)
 
 
 def rows_from_tables(

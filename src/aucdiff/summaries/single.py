@@ -9,8 +9,8 @@ from aucdiff.kernels.merging import whole_area
 from aucdiff.kernels.threads import WORTH_THREADS
 from aucdiff.summaries.ranking import count_steps, usable_weights
 
-_LABEL_TYPES = frozenset(map(np.dtype, (np.bool_, np.int64, np.float64)))
-_SCORE_TYPES = frozenset(map(np.dtype, (np.float64, np.float32)))
+_LABEL_TYPES = frozenset(map(np.dtype, ["?", "i1", "u1", "i4", "i8", "f4", "f8"]))
+_SCORE_TYPES = frozenset(map(np.dtype, ["i8", "f4", "f8"]))
 
 
 def roc_auc(labels: Any, scores: Any, *, positive: Any = None, weights: Any = None) -> float:
