@@ -14,11 +14,8 @@ def best_times(*calls):
     best, spent = [np.inf] * len(calls), [0.0] * len(calls)
     for turn in range(5):
         for index, call in enumerate(calls):
-            if (
-                (turn and best[index] > 20)
-                or (turn > 1 and best[index] > 2)
-                or (turn > 2 and spent[index] > PATIENCE)
-            ):
+            wanted = 1 if best[index] > 20 else 2 if best[index] > 2 else 3
+            if turn >= wanted and spent[index] > PATIENCE:
                 continue
             began = time.perf_counter()
             while True:

@@ -43,6 +43,20 @@ def test_clusters_match_obuchowski(seed):
     np.testing.assert_allclose(found, expected, rtol=1e-10)
 
 
+def test_clusters_and_classes_together():
+    random = np.random.default_rng(0)
+    labels, scores, clusters = (
+        random.integers(3, size=90),
+        random.random((90, 3)),
+        np.arange(90) // 6,
+    )
+    found = aucdiff.auc_ci(aucdiff.auc_delong(Predictions(labels, {"a": scores}, cluster=clusters)))
+    expected = [
+        oracles.obuchowski_covariance(labels == k, [scores[:, k]], clusters) for k in range(3)
+    ]
+    np.testing.assert_allclose(found["std_error"][:3] ** 2, np.ravel(expected))
+
+
 def test_data_sets_are_separate_across_blocks_of_rows():
     labels, scores = scored(1, 300_000, 40)
     site = np.random.default_rng(1).choice(3, len(labels), p=[0.001, 0.5, 0.499])

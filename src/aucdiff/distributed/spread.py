@@ -48,7 +48,7 @@ def outcome(replies: list[Reply], settings: Settings, pairs: np.ndarray, number:
 def _shifted(
     pieces: list[np.ndarray], shifts: np.ndarray, is_positive: np.ndarray, cells: np.ndarray
 ) -> np.ndarray:
-    """Influences as [cell, metric], from each range's own and its `shifts[range, metric, class]`."""
+    """[cell, metric] influences, from each range's own and its `shifts[range, metric, class]`."""
     ends = np.cumsum([len(piece) for piece in pieces])
     classes = np.zeros(ends[-1], np.uint8)
     classes[cells[is_positive]] = 1

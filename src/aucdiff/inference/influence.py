@@ -77,12 +77,14 @@ def measure(
         inflation = np.ascontiguousarray(inflate(power_sums[-1]))
         area, tables = _influences(ranked, metrics, xlim, inflation, sizes.usable)
         areas.append(area)
-        if problems.classes:
+        if problems.classes and "pr_auc" in metrics:  # a ROC area has no bias
             biases.append(_biases(ranked, tables, inflation, sizes.rows[:, 0, 0]))
         rows = ([steps.cells for steps in ranked], is_positive, problems.weights, problems.bounds)
         del ranked
         if units.codes is None:
-            moments.append(row_moments(tables, *rows, compared, average if biases else None))
+            moments.append(
+                row_moments(tables, *rows, compared, average if problems.classes else None)
+            )
             continue
         row_variances.append(row_moments(tables, *rows, compared[:models])[..., SQUARES])
         sums = _cluster_sums(tables, rows[0], units)
@@ -94,7 +96,7 @@ def measure(
         share = sizes.shares().max(axis=1)
         average *= np.repeat(share, np.diff(units.bounds))
         moments.append(_dense_moments(average, units.bounds, compared))
-        bias = (np.sum(biases, axis=0) * share).swapaxes(1, 2)
+        bias = (np.sum(biases, axis=0) * share).swapaxes(1, 2) if biases else None
     return Measured(
         areas=sizes.with_average(np.array(areas).transpose(1, 3, 0, 2)),
         moments=np.array(moments).transpose(4, 3, 2, 0, 1),
