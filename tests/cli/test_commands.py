@@ -118,3 +118,24 @@ def test_help_loads_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Examples:" in done.stdout
     assert not re.search("numpy|pandas|numba", done.stderr)
+
+
+def test_a_sheet_and_a_local_cluster_give_the_plain_result(tmp_path):
+    table = pd.read_csv(EXAMPLE)
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        table.head(100).to_excel(book, sheet_name="pilot", index=False)
+        table.to_excel(book, sheet_name="full", index=False)
+    table[:150].to_parquet(tmp_path / "1.parquet")
+    table[150:].to_parquet(tmp_path / "2.parquet")
+
+    def differences(name, *options):
+        result = run(
+            "compare", str(tmp_path / name), "--label", "malignant", "--format", "csv", *options
+        )
+        return pd.read_csv(io.StringIO(result.stdout))
+
+    expected, report = differences(EXAMPLE), tmp_path / "report.html"
+    pd.testing.assert_frame_equal(differences("book.xlsx", "--sheet", "full"), expected)
+    on_dask = differences("*.parquet", "--dask", "local", "--report", str(report))
+    pd.testing.assert_frame_equal(on_dask, expected, rtol=1e-9)
+    assert "Precision-recall" in report.read_text(encoding="utf-8")

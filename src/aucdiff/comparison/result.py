@@ -14,7 +14,7 @@ from aucdiff.comparison.verdicts import judge
 from aucdiff.errors import InputError
 from aucdiff.inference.estimates import pair_axis
 from aucdiff.inference.evidence import Evidence
-from aucdiff.inference.planning import growth_needed
+from aucdiff.inference.planning import FEWEST_PLANNED, growth_needed
 from aucdiff.summaries.options import check_between, check_choice
 from aucdiff.summaries.problems import Axis, keyed_table
 
@@ -82,14 +82,20 @@ class Comparison:
     def rows_needed(self, difference: float) -> pd.DataFrame:
         """The `rows` that a test set like this one needs to detect a true gap of this size.
 
-        That is at this comparison's `level` and `power`, for one pair, without adjustment.
+        That is at this comparison's `level` and `power`, for one pair, without adjustment. The
+        answer has at least 10 rows of each class.
         """
         settings, gaps = self._settings, self._evidence.gaps
         difference = check_between(difference, "difference", 0, settings.width, settings.width / 50)
         variance, folds = gaps.variance_at(difference), self._design.folds > 0
         growth = growth_needed(variance, gaps.df, difference, settings.level, settings.power, folds)
         rows = self._evidence.rows[:, :1].sum(axis=-1, keepdims=True)
+        sides = self._evidence.rows
+        fewest = np.where(sides > 0, sides, np.inf).min(axis=(1, 2), keepdims=True)
+        growth = np.maximum(growth, FEWEST_PLANNED / fewest)
         needed = np.where(np.isnan(self._tests["p_value"]), np.nan, np.ceil(growth * rows))
+        if (needed < 2**53).all():
+            needed = needed.astype(np.int64)
         return self._pair_table({"difference": difference, "rows": needed})
 
     def meets(self, requirement: str) -> bool:

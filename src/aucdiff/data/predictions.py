@@ -103,8 +103,8 @@ class Predictions:
         a predicted class. `model` names the model of each row of a long table, whose rows pair
         by `row_id`, or else by order. `fold` may be several names, such as repeat and fold.
         """
-        from aucdiff.data.columns import Roles
-        from aucdiff.data.frames import rows_from_tables, table_of
+        from aucdiff.data.columns import Roles, table_of
+        from aucdiff.data.frames import rows_from_tables
 
         roles = Roles(label, scores, model, row_id, dataset, fold, cluster, weights)
         rows = rows_from_tables([table_of(frame)], roles, positive, missing)

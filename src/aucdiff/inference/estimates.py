@@ -54,9 +54,9 @@ class Estimates:
             cause = "has no width where the classes separate perfectly or the score is constant"
         elif (fewest < FEW_OF_A_CLASS).any():
             what = "rows" if self._problems.predictions.cluster is None else "clusters"
-            cause = f"is too narrow with only {np.nanmin(fewest):.0f} {what} of a class"
+            cause = f"can be too narrow with only {np.nanmin(fewest):.0f} {what} of a class"
         elif (fewest * np.minimum(share, 1 - share) < FEW_MISRANKED).any():
-            cause = "is too narrow for an area so near 0 or 1 in a sample of this size"
+            cause = "can be too narrow for an area so near 0 or 1 in a sample of this size"
         else:
             return
         warn(f"{method} interval {cause}. compare gives one that holds its level.")

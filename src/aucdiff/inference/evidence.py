@@ -107,7 +107,8 @@ def from_folds(
     if (most := count.max()) < MIN_FOLDS:
         raise InputError(
             f"A test over folds needs at least {MIN_FOLDS} with both classes, but there "
-            f"{'is' if most == 1 else 'are'} {most}. Cross-validate with more, stratified folds."
+            f"{'is' if most == 1 else 'are'} {most}. Cross-validate with stratified folds that "
+            "each hold both classes."
         )
     # Repeats reuse the same rows: they steady the estimates, but add no folds.
     ratios = design.ratios[:, None, None]

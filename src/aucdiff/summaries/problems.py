@@ -118,8 +118,8 @@ class Problems:
         if len(places):
             named = [self.describe(*place) for place in places[:_NAMED_AT_MOST]]
             notes.append(
-                f"No area is defined for {listing(named, len(places))}, for want of both positives "
-                "and negatives. Such an area is NaN, and is left out of any mean."
+                f"No area is defined for {listing(named, len(places)) or 'these rows'}, for want "
+                "of both positives and negatives. It is NaN, and is left out of any mean."
             )
         return notes
 
