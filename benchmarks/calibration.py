@@ -1,6 +1,6 @@
 """Measure coverage, false positives, power and width: `python -m benchmarks.calibration`.
 
-Prints the table in docs/methods.md and redraws its figure. Takes about 20 minutes on two cores.
+Prints the table in docs/methods.md and redraws its figure. Takes about 15 minutes on two cores.
 """
 
 import argparse

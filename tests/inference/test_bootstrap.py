@@ -124,3 +124,10 @@ def test_memory_does_not_grow_with_rows_times_resamples():
 def test_bad_counts_are_refused(options):
     with pytest.raises(InputError, match="whole number"):
         aucdiff.auc_boot(Predictions(*scored(0)), **options)
+
+
+def test_warns_where_a_pr_area_is_little_more_than_the_prevalence():
+    labels = np.arange(2000) < 200
+    scores = np.random.default_rng(0).normal(size=2000) * np.where(labels, 0.5, 1) + 0.3 * labels
+    with pytest.warns(aucdiff.DataWarning, match="fixed the prevalence"):
+        aucdiff.auc_ci(aucdiff.auc_boot(Predictions(labels, scores)))

@@ -57,9 +57,17 @@ class Estimates:
             cause = f"can be too narrow with only {np.nanmin(fewest):.0f} {what} of a class"
         elif (fewest * np.minimum(share, 1 - share) < FEW_MISRANKED).any():
             cause = "can be too narrow for an area so near 0 or 1 in a sample of this size"
+        elif std_error is not None and self._hangs_on_prevalence(share, std_error[:, :, :classes]):
+            cause = "for a PR area is too narrow, unless the study's design fixed the prevalence"
         else:
             return
         warn(f"{method} interval {cause}. compare gives one that holds its level.")
+
+    def _hangs_on_prevalence(self, share: np.ndarray, std_error: np.ndarray) -> bool:
+        """Whether chance in the classes' sizes, which strata hold fixed, would add half again."""
+        of_log_odds = (1 / np.maximum(self._units, 1)).sum(axis=-1, keepdims=True)
+        left_out = (share * (1 - share) * (self._xlim[1] - self._xlim[0])) ** 2 * of_log_odds
+        return bool((left_out > std_error**2 / 2)[..., np.array(self._metrics) == "pr_auc"].any())
 
 
 def pair_axis(models: tuple[str, ...], pairs: np.ndarray) -> Axis:
