@@ -9,8 +9,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
+import aucdiff
 from benchmarks.shapes import gigabytes
 from benchmarks.timing import Race, best_times, inputs
 
@@ -47,14 +49,19 @@ def start_up():
 
 
 def large_file(rows=10**7):
+    """From pandas 3.1, a bare read has round-trip precision."""
     labels, scores = inputs(rows)
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder) / "scores.csv")
         pl.DataFrame({"y": labels.astype(np.int8), **scores}).write_csv(path)
-        bare = f"import pandas; pandas.read_csv({path!r}, float_precision='round_trip')"
+        bare = f"import pandas; pandas.read_csv({path!r})"
         ours = partial(command, "compare", path, "--label", "y")
         own, theirs = best_times(ours, partial(python, "-c", bare))
         yield Race("`aucdiff compare`, CSV", own, "`pandas.read_csv`", theirs, 1.3, True, rows)
+        own, theirs = best_times(
+            lambda: aucdiff.compare(aucdiff.read(path, label="y")), partial(pd.read_csv, path)
+        )
+        yield Race("`read` and `compare`, CSV", own, "`pandas.read_csv`", theirs, 1.3, True, rows)
         job = "import aucdiff; aucdiff.compare(aucdiff.read({!r}, label={!r})); " + _REPORT_PEAK
         idle, peak = (
             1024 * int(python("-c", job.format(*source)))

@@ -174,7 +174,9 @@ def summary_costs(rows=10**7):
         "`operating_points` at a sensitivity": lambda p: aucdiff.operating_points(
             p, sensitivity=0.9
         ),
+        "`operating_points` at every score": aucdiff.operating_points,
         "`curves`": aucdiff.curves,
+        "`curves().points`": lambda p: aucdiff.curves(p).points,
     }
     plain, *times = best_times(
         *(lambda f=f: f(predictions) for f in [aucdiff.auc, *calls.values()])

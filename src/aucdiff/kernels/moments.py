@@ -15,8 +15,13 @@ TILE = 1024
 def gather(table: np.ndarray, cells: np.ndarray, model: int, out: np.ndarray) -> None:
     """Copy each row's `table[cell, metric]`, for one or two metrics, to `out[metric, model]`."""
     first, last = out[0, model], out[-1, model]
-    for row in range(len(cells)):
-        first[row], last[row] = table[cells[row], 0], table[cells[row], -1]
+    if table.shape[1] == 1:
+        flat = table.reshape(-1)
+        for row in range(len(cells)):
+            first[row] = flat[cells[row]]
+    else:
+        for row in range(len(cells)):
+            first[row], last[row] = table[cells[row], 0], table[cells[row], -1]
 
 
 @summing_kernel
