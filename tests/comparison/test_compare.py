@@ -142,6 +142,11 @@ class TestClusters:
         np.testing.assert_allclose(often.areas["lower"], once.areas["lower"], atol=0.005)
         assert often.differences["std_error"][0] == pytest.approx(once.differences["std_error"][0])
 
+    def test_few_in_one_data_set_are_noted(self):
+        cluster = np.arange(400) // 10
+        result = compare(Predictions(*scored(7, 400), cluster=cluster, dataset=cluster < 8))
+        assert any("only 8 clusters" in note for note in result.notes)
+
     def test_too_few_are_refused(self):
         with pytest.raises(InputError, match=r"at least 5 clusters.* there are 4 clusters"):
             compare(Predictions(*scored(7), cluster=np.arange(40) % 4))

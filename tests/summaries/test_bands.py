@@ -7,9 +7,9 @@ import aucdiff
 from aucdiff import Predictions
 from aucdiff.summaries.bands import MOST_PANELS, curve_bands, step_bands
 from aucdiff.summaries.ranking import count_steps
+from benchmarks.band_coverage import Study, band_coverage, mean_band_coverage
 from tests import oracles
 from tests.samples import scored
-from tests.summaries.coverage import Study, band_coverage, mean_band_coverage
 
 
 def mean_width(bands):

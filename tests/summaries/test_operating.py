@@ -4,9 +4,9 @@ import pytest
 from scipy.stats import binomtest
 
 from aucdiff import DataWarning, InputError, Predictions, operating_points
+from benchmarks.band_coverage import RATES, Study, point_coverage
 from tests import oracles
 from tests.samples import scored
-from tests.summaries.coverage import RATES, Study, point_coverage
 
 OPTIONS = [
     {},

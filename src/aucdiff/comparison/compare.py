@@ -13,7 +13,7 @@ from aucdiff.data.predictions import Predictions
 from aucdiff.errors import InputError, warn
 from aucdiff.inference import requirements
 from aucdiff.inference.evidence import Evidence, from_folds, from_influences
-from aucdiff.inference.folds import FoldDesign
+from aucdiff.inference.folds import FoldDesign, distinct_by_dataset
 from aucdiff.inference.influence import measure
 from aucdiff.inference.units import Units
 from aucdiff.summaries.bands import curve_bands
@@ -84,7 +84,9 @@ def compare(
     bands = partial(curve_bands, predictions, settings.level, folds.ratios if folds else None)
     result = Comparison(evidence, same, design, settings, [*predictions.notes, *notes], bands)
     distinct = {model: max(map(distinct_scores, s)) for model, s in predictions.scores.items()}
-    result.notes += coarse_models(distinct) + cautions(result)
+    cluster = predictions.cluster
+    fewest = 0 if cluster is None else distinct_by_dataset(cluster, predictions.dataset).min()
+    result.notes += coarse_models(distinct) + cautions(result, fewest)
     return result
 
 

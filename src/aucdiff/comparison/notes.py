@@ -12,7 +12,7 @@ FEWEST_CLUSTERS_STUDIED = 15
 _GLANCE = 64
 
 
-def cautions(result: Comparison) -> list[str]:
+def cautions(result: Comparison, fewest_clusters: int = 0) -> list[str]:
     """Models that rank below chance, and samples too thin to trust."""
     design, evidence = result._design, result._evidence
     notes = []
@@ -32,8 +32,8 @@ def cautions(result: Comparison) -> list[str]:
             f"There are fewer than {FEWEST_STUDIED} positives or negatives"
             f"{f' in {places}' if places else ''}, so those intervals and p-values are rough."
         )
-    if 0 < design.clusters < FEWEST_CLUSTERS_STUDIED:
-        notes.append(f"With only {design.clusters} clusters, the intervals and p-values are rough.")
+    if 0 < fewest_clusters < FEWEST_CLUSTERS_STUDIED:
+        notes.append(f"With only {fewest_clusters} clusters, intervals and p-values are rough.")
     return notes
 
 

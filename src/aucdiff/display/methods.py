@@ -113,14 +113,17 @@ def _on_test_set(view: View) -> list[str]:
     sentences = [f"Variances came from each observation's influence on an area: {influences}."]
     if view.design.clusters:
         sentences.append("Influences were summed within clusters (Obuchowski 1997).")
-    sentences.append("Areas have score-type intervals (Wilson 1927; Newcombe 2006).")
+    sentences.append(
+        "Areas have score-type intervals (Wilson 1927; Newcombe 2006), on a variance moderated "
+        "for small samples."
+    )
     if len(view.pairs):
         freedom = "degrees of freedom from the number of clusters"
         if not view.design.clusters:
             freedom = "Satterthwaite's (1946) degrees of freedom"
         sentences.append(
-            f"Paired differences were tested by two-sided t tests with {freedom}, and their "
-            "intervals were widened for small samples."
+            f"Paired differences were tested by two-sided t tests with {freedom}; for small "
+            "samples, standard errors had a floor and intervals were widened."
         )
     return sentences
 
@@ -129,7 +132,9 @@ def _over_folds(view: View) -> list[str]:
     tests = " and two-sided paired t tests" if len(view.pairs) else ""
     return [
         f"Areas were averaged over {_folds(view)}. Intervals{tests} used the variance between "
-        "folds, corrected for the overlap of training sets (Nadeau and Bengio 2003)."
+        "folds, corrected for the overlap of training sets (Nadeau and Bengio 2003)"
+        f"{', with repeats counted as one set of folds' * view.design.repeated}, and moderated "
+        "for small samples."
     ]
 
 

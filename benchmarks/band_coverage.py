@@ -1,6 +1,6 @@
 """How often the 95% bands and the intervals of operating points hold the truth.
 
-`python -m tests.summaries.coverage` prints the table in docs/summaries.md. Each simulated study is
+`python -m benchmarks.band_coverage` prints the table in docs/summaries.md. Each simulated study is
 one data set of a single Predictions.
 """
 
