@@ -12,7 +12,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from aucdiff import InputError, Predictions
-from aucdiff.data.arrays import score_column, two_class_arrays, two_class_labels
+from aucdiff.data.arrays import two_class_arrays
 
 TRAPS = json.loads((Path(__file__).parents[1] / "reference" / "traps.json").read_text())
 TRAPS = {trap["id"]: trap for trap in TRAPS}
@@ -243,19 +243,6 @@ def test_the_positive_column_of_a_table(convert):
 def test_refusals(convert, arguments, message):
     with pytest.raises(InputError, match=message):
         convert(*arguments)
-
-
-@pytest.mark.parametrize(
-    ("labels", "positive", "flags"),
-    [([0, 0], None, [False] * 2), ([1], None, [True]), (["n"], "y", [False]), ([], None, [])],
-)
-def test_a_part_may_lack_a_class(labels, positive, flags):
-    assert two_class_labels(labels, positive, require_both=False).tolist() == flags
-
-
-def test_a_score_column_is_named_in_messages():
-    with pytest.raises(InputError, match="model 'forest'"):
-        score_column([np.nan], "model 'forest'")
 
 
 def test_pandas_is_not_imported():

@@ -217,3 +217,12 @@ def test_without_dask_the_extra_is_named():
     )
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "aucdiff's 'dask' extra" in run.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("missing", ["drop", "worst"])
+def test_long_names_that_start_alike_keep_their_own_gaps(table, check_agreement, missing):
+    table.loc[::13, "a"] = np.nan
+    names = ["W" * 99 + ending for ending in "ab"]
+    table = table.rename(columns=dict(zip("ab", names, strict=True)))
+    options = {"scores": names, "missing": missing}
+    check_agreement(on_dask(table, **options), table, **options)

@@ -49,7 +49,6 @@ class Experiment:
         refuse_missing_labels(labels, row_index, "Remove those rows from X and y.")
         names = labels.names.tolist()
         code = positive_code(names, positive)
-        assert code is not None
         classes = np.array(names)  # scikit-learn refuses numbers that are held as objects
         self.target, self.positive = classes[labels.codes], classes[code].item()
         self.is_positive = flag_class(labels, code)

@@ -56,11 +56,8 @@ def checked_fields(rows: Rows, positive: Any, missing: str) -> dict[str, Any]:
     code = None
     if classes is None:
         code = positive_code(names, positive)
-        assert code is not None
         positive = names[code]
-        if len(names) > 2:
-            rest = names[:code] + names[code + 1 :]
-            notes.append(f"Class {shown(positive)} is set against the rest: {listed(rest)}.")
+        notes += pooling_notes(names, positive)
     columns = {
         name: _columns_used(name, model, names, classes, positive)
         for name, model in rows.models.items()
@@ -170,26 +167,39 @@ def _apply_missing_rule(
     labels: Grouping, columns: dict[str, list[Numbers]], rule: str, place: Place, notes: list[str]
 ) -> np.ndarray | None:
     """Refuse or note what is missing. Returns the rows to keep, if some must go."""
-    gaps = {}
+    gaps: dict[str | None, np.ndarray] = {}
     for name, used in columns.items():
         for column in used if rule == "error" else ():
             refuse_missing_scores(column, f"model {shown(name)}", place, DROP_OR_WORST)
         if masks := [column.missing for column in used if column.missing is not None]:
-            gaps[f"score from {name!r}"] = np.logical_or.reduce(masks)
-    if rule == "worst":
-        notes += [
-            f"Ranked last, all tied: {counted(int(gap.sum()), 'row')} with no {what}."
-            for what, gap in gaps.items()
-        ]
-        return None
+            gaps[name] = np.logical_or.reduce(masks)
     if labels.codes.min() < 0:
-        gaps["label"] = labels.codes < 0
+        gaps[None] = labels.codes < 0
     if not gaps:
         return None
-    kept = np.flatnonzero(~np.logical_or.reduce(list(gaps.values())))
-    causes = ", ".join(f"{int(gap.sum()):,} with no {what}" for what, gap in gaps.items())
-    if len(kept) == 0:
-        raise InputError(f"No rows are left once incomplete ones are dropped: {causes}.")
-    dropped = len(labels) - len(kept)
-    notes.append(f"Dropped {dropped:,} of {len(labels):,} rows for every model: {causes}.")
+    kept = np.flatnonzero(~np.logical_or.reduce(list(gaps.values()))) if rule == "drop" else None
+    counts = {name: int(gap.sum()) for name, gap in gaps.items()}
+    notes += gap_notes(counts, len(labels), len(labels if kept is None else kept))
     return kept
+
+
+def gap_notes(counts: dict[str | None, int], rows: int, kept: int) -> list[str]:
+    """What became of each model's missing scores and, under None, of the missing labels."""
+    gaps = [
+        (count, "label" if name is None else f"score from {shown(name)}")
+        for name, count in counts.items()
+        if count
+    ]
+    if kept == rows:
+        return [f"Ranked last, all tied: {counted(n, 'row')} with no {what}." for n, what in gaps]
+    causes = ", ".join(f"{count:,} with no {what}" for count, what in gaps)
+    if not kept:
+        raise InputError(f"No rows are left once incomplete ones are dropped: {causes}.")
+    return [f"Dropped {rows - kept:,} of {rows:,} rows for every model: {causes}."]
+
+
+def pooling_notes(classes: list[Any], positive: Any) -> list[str]:
+    rest = [name for name in classes if name != positive]
+    if len(rest) < 2:
+        return []
+    return [f"Class {shown(positive)} is set against the rest: {listed(rest)}."]

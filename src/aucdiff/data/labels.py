@@ -88,12 +88,12 @@ def find_label(names: list[Any], wanted: Any) -> int | None:
     return next(iter(exact or alike), None)
 
 
-def positive_code(names: list[Any], positive: Any, *, required: bool = True) -> int | None:
-    """The position of the positive class. Unless it is `required`, None where it is absent."""
+def positive_code(names: list[Any], positive: Any) -> int:
+    """The position of the positive class."""
     if positive is None:
         keys = {label_key(name) for name in names}
         if len(keys) < len(names) or not (keys <= {0, 1} or keys <= {-1, 1}):
-            if len(names) == 1 and required:
+            if len(names) == 1:
                 raise InputError(f"Every label is {listed(names)}: an area needs a second class.")
             raise InputError(
                 f"Labels are {listed(names)}: say which is the positive class "
@@ -101,7 +101,7 @@ def positive_code(names: list[Any], positive: Any, *, required: bool = True) -> 
             )
         positive = True if names and isinstance(names[0], bool) else 1
     code = find_label(names, positive)
-    if code is None and required:
+    if code is None:
         raise InputError(
             f"No row has the positive class {shown(positive)}: the labels are {listed(names)}. "
             f"An area needs both classes. Check the labels and {option('positive')}."

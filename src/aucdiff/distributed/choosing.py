@@ -54,7 +54,6 @@ def surveyed(frame: Any, roles: Roles, positive: Any, missing: str, compute: Com
     if not classes:
         raise InputError("The label is missing in every row.")
     code = positive_code(classes, positive)
-    assert code is not None
     scores, notes = _choose(surveys, found, classes, classes[code])
     columns = replace(columns, scores=scores)
     if scores != named:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from aucdiff.comparison.notes import distinct_scores
+from aucdiff.data.checking import gap_notes, pooling_notes
 from aucdiff.data.labels import require_both_classes
 from aucdiff.data.numbers import Numbers, require_weight_in_each_class
-from aucdiff.data.wording import counted, listed, shown
+from aucdiff.data.wording import shown
 from aucdiff.distributed.survey import Columns, Partition, Survey, classes_of
 from aucdiff.errors import InputError
 
@@ -50,9 +51,7 @@ class Plan:
     @classmethod
     def settled(cls, surveys: list[Survey], columns: Columns, positive: Any) -> "Plan":
         """Apply the checks that no one partition could."""
-        if not any(part.kept for part in surveys):
-            causes = _causes(surveys, columns)
-            raise InputError(f"No rows are left once incomplete ones are dropped: {causes}.")
+        _gap_notes(surveys, columns)  # refuses data of which no row is left
         # A class's heaviest row in each partition stands in for the rest.
         flags = np.array([name == positive for part in surveys for name in part.heaviest])
         weights = np.array([weight for part in surveys for weight in part.heaviest.values()])
@@ -121,20 +120,7 @@ def partition_count(surveys: list[Survey], models: int, task_rows: int | None) -
 
 def input_notes(surveys: list[Survey], plan: Plan) -> list[str]:
     """Sentences on the classes that were pooled and the scores that were missing."""
-    notes = []
-    rest = [name for name in classes_of(surveys) if name != plan.positive]
-    if len(rest) > 1:
-        notes.append(f"Class {shown(plan.positive)} is set against the rest: {listed(rest)}.")
-    rows, kept = sum(part.rows for part in surveys), sum(part.kept for part in surveys)
-    if kept < rows:
-        causes = _causes(surveys, plan.columns)
-        return [*notes, f"Dropped {rows - kept:,} of {rows:,} rows for every model: {causes}."]
-    gaps = _gaps(surveys, plan.columns).items()
-    return notes + [
-        f"Ranked last, all tied: {counted(count, 'row')} with no {what}."
-        for what, count in gaps
-        if count
-    ]
+    return pooling_notes(classes_of(surveys), plan.positive) + _gap_notes(surveys, plan.columns)
 
 
 def distinct_by_model(surveys: list[Survey], columns: Columns) -> dict[str, int]:
@@ -146,20 +132,19 @@ def distinct_by_model(surveys: list[Survey], columns: Columns) -> dict[str, int]
     return counts
 
 
-def _gaps(surveys: list[Survey], columns: Columns) -> dict[str, int]:
-    whats = [*(f"score from {shown(model)}" for model in columns.scores), "label"]
+def _gaps(surveys: list[Survey], columns: Columns) -> dict[str | None, int]:
     counts = np.sum([part.gaps for part in surveys if part.rows], axis=0)
-    return dict(zip(whats, counts.tolist(), strict=True))
+    return dict(zip([*columns.scores, None], counts.tolist(), strict=True))
 
 
-def _causes(surveys: list[Survey], columns: Columns) -> str:
-    gaps = _gaps(surveys, columns).items()
-    return ", ".join(f"{count:,} with no {what}" for what, count in gaps if count)
+def _gap_notes(surveys: list[Survey], columns: Columns) -> list[str]:
+    rows, kept = sum(part.rows for part in surveys), sum(part.kept for part in surveys)
+    return gap_notes(_gaps(surveys, columns), rows, kept)
 
 
 def _ranked_last(surveys: list[Survey], columns: Columns) -> dict[str, bool]:
-    gaps = zip(columns.scores, _gaps(surveys, columns).values(), strict=False)
-    return {model: columns.missing == "worst" and count > 0 for model, count in gaps}
+    gaps = _gaps(surveys, columns)
+    return {model: columns.missing == "worst" and gaps[model] > 0 for model in columns.scores}
 
 
 def _witnesses(surveys: list[Survey], model: str) -> np.ndarray:

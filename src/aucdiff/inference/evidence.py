@@ -122,9 +122,7 @@ def from_folds(
     odds = weight[..., 0] / np.where(weight[..., 1] > 0, weight[..., 1], np.nan)
     areas = _areas(mean[:models], variance[:models], df[:models], units, odds, metrics, xlim)
     gaps = Gaps.between(areas, pairs[:, 0], pairs[:, 1], variance[models:], df[models:])
-    chance = np.where(
-        np.isnan(values[:1]), np.nan, sizes.with_average(sizes.baselines(metrics, xlim))
-    )
+    chance = sizes.baselines_beside(values[:1], metrics, xlim)
     return Evidence(areas, gaps, design.means(chance)[0][0], np.round(rows))
 
 

@@ -75,9 +75,7 @@ def _interval_of_mean(
     for note in problems.one_class_notes(sizes):
         warn(note)
     areas = sizes.with_average(areas)
-    baselines = np.where(
-        np.isnan(areas), np.nan, sizes.with_average(sizes.baselines(METRICS, WHOLE))
-    )
+    baselines = sizes.baselines_beside(areas, METRICS, WHOLE)
     mean, variance, count = fold_means(areas, starts, ratios, axis=1)
     half = np.sqrt(variance) * critical(level, count - 1 if distribution == "t" else np.inf)
     columns = {

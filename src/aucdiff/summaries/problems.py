@@ -163,6 +163,12 @@ class Sizes:
             chance[..., index] = height * (right - left)
         return chance
 
+    def baselines_beside(
+        self, areas: np.ndarray, metrics: Sequence[str], xlim: tuple[float, float]
+    ) -> np.ndarray:
+        """Baselines with the average, and NaN where the areas are, so that their means match."""
+        return np.where(np.isnan(areas), np.nan, self.with_average(self.baselines(metrics, xlim)))
+
 
 def _segments(predictions: Predictions) -> tuple[np.ndarray | None, Axis, np.ndarray]:
     """Each row's segment, the segments' keys, and each segment's data set."""
