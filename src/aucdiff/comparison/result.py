@@ -15,8 +15,8 @@ from aucdiff.errors import InputError
 from aucdiff.inference.estimates import pair_axis
 from aucdiff.inference.evidence import Evidence
 from aucdiff.inference.planning import FEWEST_PLANNED, growth_needed
+from aucdiff.summaries.keyed import Axis, keyed_table
 from aucdiff.summaries.options import check_between, check_choice
-from aucdiff.summaries.problems import Axis, keyed_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,8 +13,9 @@ from aucdiff.data.wording import listed, option, shown
 from aucdiff.errors import InputError, warn
 from aucdiff.inference.corrected_t import MIN_FOLDS, check_ratio, corrected_tests
 from aucdiff.inference.folds import FoldDesign
+from aucdiff.summaries.keyed import Axis, keyed_table
 from aucdiff.summaries.options import METRICS, check_choice, check_level, check_power
-from aucdiff.summaries.problems import Axis, Problems, describe, keyed_table, listing
+from aucdiff.summaries.problems import Problems, describe, listing
 from aucdiff.summaries.tables import area_job
 
 _RUNS = f"a mapping of name to a frame with the columns {listed(COLUMNS)}"

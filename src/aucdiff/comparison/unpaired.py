@@ -12,8 +12,9 @@ from aucdiff.inference.calibrated import Gaps
 from aucdiff.inference.evidence import satterthwaite
 from aucdiff.inference.folds import distinct_by_dataset, refuse_shared_clusters
 from aucdiff.inference.influence import all_pairs
+from aucdiff.summaries.keyed import keyed_table
 from aucdiff.summaries.options import METRICS, Metrics, Range
-from aucdiff.summaries.problems import Problems, keyed_table
+from aucdiff.summaries.problems import Problems
 
 
 def compare_datasets(

@@ -12,7 +12,8 @@ from aucdiff.inference.corrected_t import fold_means
 from aucdiff.inference.folds import FoldDesign, refuse_shared_clusters
 from aucdiff.summaries.bands import mean_band
 from aucdiff.summaries.curves import Curves
-from aucdiff.summaries.problems import Axis, Problems, keyed_table
+from aucdiff.summaries.keyed import Axis, keyed_table
+from aucdiff.summaries.problems import Problems
 from aucdiff.summaries.tracing import trace
 
 MOST_LINES, MOST_NAMED = 200, 10

@@ -17,8 +17,9 @@ from aucdiff.inference.distributions import p_value, standardised
 from aucdiff.inference.estimates import Estimates
 from aucdiff.inference.resampling import resample
 from aucdiff.inference.units import Units
+from aucdiff.summaries.keyed import keyed_table
 from aucdiff.summaries.options import METRICS, Metrics, Range, check_metrics, check_range
-from aucdiff.summaries.problems import Sizes, keyed_table
+from aucdiff.summaries.problems import Sizes
 from aucdiff.summaries.tables import area_job
 
 MAX_RESAMPLED_AREAS = 200_000_000

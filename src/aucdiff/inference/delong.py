@@ -14,8 +14,8 @@ from aucdiff.inference.estimates import Estimates
 from aucdiff.inference.influence import Measured, all_pairs, measure
 from aucdiff.inference.units import Units
 from aucdiff.kernels.moments import SQUARES
+from aucdiff.summaries.keyed import keyed_table
 from aucdiff.summaries.options import WHOLE
-from aucdiff.summaries.problems import keyed_table
 
 _ROC = ("roc_auc",)
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from aucdiff.errors import InputError, warn
 from aucdiff.inference.influence import all_pairs
+from aucdiff.summaries.keyed import Axis, keyed_table
 from aucdiff.summaries.options import Range
-from aucdiff.summaries.problems import Axis, Problems, Sizes, keyed_table
+from aucdiff.summaries.problems import Problems, Sizes
 
 # Below either figure, the calibration study has a named method's 95% interval cover under 91%.
 FEW_OF_A_CLASS = 25

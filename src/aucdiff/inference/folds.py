@@ -10,7 +10,8 @@ from aucdiff.data.predictions import Predictions
 from aucdiff.data.wording import shown
 from aucdiff.errors import InputError
 from aucdiff.inference.corrected_t import check_ratio, fold_means
-from aucdiff.summaries.problems import Axis, Problems
+from aucdiff.summaries.keyed import Axis
+from aucdiff.summaries.problems import Problems
 
 # More folds than this in one column could as well be repeats.
 MOST_PLAIN_FOLDS = 10

@@ -10,8 +10,9 @@ from aucdiff.inference.corrected_t import fold_means
 from aucdiff.inference.delong import DeLong
 from aucdiff.inference.distributions import critical
 from aucdiff.inference.folds import FoldDesign, refuse_shared_clusters
+from aucdiff.summaries.keyed import keyed_table
 from aucdiff.summaries.options import METRICS, WHOLE, check_alternative, check_choice, check_level
-from aucdiff.summaries.problems import Problems, keyed_table
+from aucdiff.summaries.problems import Problems
 from aucdiff.summaries.tables import area_job
 
 

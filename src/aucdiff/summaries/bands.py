@@ -18,10 +18,11 @@ from aucdiff.summaries.envelope import (
     plausible_points,
     precision_limits,
 )
-from aucdiff.summaries.problems import Axis, Problems
+from aucdiff.summaries.keyed import Axis, ragged_table
+from aucdiff.summaries.problems import Problems
 from aucdiff.summaries.sampling import NEGATIVE, POSITIVE, Sampling, needs_cells, ratio, wilson
 from aucdiff.summaries.steps import Steps
-from aucdiff.summaries.tracing import CURVES, SPACING, ragged_table, trace
+from aucdiff.summaries.tracing import CURVES, SPACING, trace
 
 # The most pairs of data set and class that a figure can show.
 MOST_PANELS = 15

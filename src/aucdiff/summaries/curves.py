@@ -9,9 +9,10 @@ import pandas as pd
 from aucdiff.data.predictions import Predictions, as_predictions
 from aucdiff.data.wording import listed
 from aucdiff.errors import InputError, warn
+from aucdiff.summaries.keyed import ragged_table
 from aucdiff.summaries.options import WHOLE, Range, check_choice, check_level, check_range
 from aucdiff.summaries.problems import Problems, Sizes
-from aucdiff.summaries.tracing import CURVES, ragged_table, threshold_column, trace
+from aucdiff.summaries.tracing import CURVES, threshold_column, trace
 
 if TYPE_CHECKING:
     import numpy as np

@@ -19,10 +19,11 @@ from aucdiff.summaries.envelope import (
     plausible_points,
     precision_limits,
 )
+from aucdiff.summaries.keyed import ragged_table
 from aucdiff.summaries.options import check_level
 from aucdiff.summaries.problems import Problems, Sizes, listing
 from aucdiff.summaries.sampling import NEGATIVE, POSITIVE, Sampling, needs_cells, ratio, wilson
-from aucdiff.summaries.tracing import ragged_table, threshold_column
+from aucdiff.summaries.tracing import threshold_column
 
 # A score column's frame, how many rows each segment has in the table, and their columns.
 Part = tuple[np.ndarray, np.ndarray, dict[str, Any]]

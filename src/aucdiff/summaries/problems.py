@@ -5,9 +5,8 @@ then any of their own; two classes make one problem, so that axis has length one
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from itertools import product
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,12 +16,11 @@ from aucdiff.data.wording import shown
 from aucdiff.kernels.areas import NEGATIVE_ROWS, NEGATIVES, POSITIVE_ROWS, POSITIVES
 from aucdiff.kernels.tallies import rows_by_code
 from aucdiff.kernels.threads import each
+from aucdiff.summaries.keyed import Axis
 from aucdiff.summaries.ranking import count_steps, rank_rows, usable_weights
 from aucdiff.summaries.steps import Steps
 
 Result = TypeVar("Result")
-# The key columns of one axis of a result: each name has a value for each position.
-Axis = dict[str, Any]
 
 _NAMED_AT_MOST = 8
 
@@ -183,29 +181,6 @@ def _segments(predictions: Predictions) -> tuple[np.ndarray | None, Axis, np.nda
     if fold is not None:
         return fold.codes, {"fold": fold.names}, np.zeros(len(fold.names), np.int64)
     return None, {}, np.zeros(1, np.int64)
-
-
-def keyed_table(axes: Sequence[Axis], columns: dict[str, Any], first: str = "") -> pd.DataFrame:
-    """A row for each combination of the axes, the last varying fastest. Columns broadcast."""
-    shape = tuple(len(next(iter(axis.values()))) if axis else 1 for axis in axes)
-    positions = np.indices(shape).reshape(len(shape), -1)
-    table: dict[str, Any] = {first: None} if first else {}
-    for axis, position in zip(axes, positions, strict=True):
-        for name, names in axis.items():
-            text = isinstance(names, tuple) and names and isinstance(names[0], str)
-            keys = _key_column(names) if text else pd.Index(names).array
-            table[name] = keys.take(position)
-    for name, values in columns.items():
-        column = np.empty(shape, np.asarray(values).dtype)
-        column[...] = values
-        table[name] = column.reshape(-1)
-    return pd.DataFrame(table, copy=False)
-
-
-@lru_cache(maxsize=16)
-def _key_column(names: tuple[str, ...]) -> Any:
-    """Making a column of text costs more than a small analysis, and names recur."""
-    return pd.Index(names).array
 
 
 def describe(axes: Sequence[Axis], positions: Sequence[int]) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from aucdiff.data.predictions import Predictions, as_predictions
 from aucdiff.errors import warn
+from aucdiff.summaries.keyed import keyed_table
 from aucdiff.summaries.options import (
     METRICS,
     WHOLE,
@@ -19,7 +20,7 @@ from aucdiff.summaries.options import (
     check_metrics,
     check_range,
 )
-from aucdiff.summaries.problems import Problems, Sizes, keyed_table
+from aucdiff.summaries.problems import Problems, Sizes
 from aucdiff.summaries.steps import Steps
 
 
