@@ -82,7 +82,7 @@ def _evidence(
     moments = np.sum([part.moments for part in outcomes], axis=0)
     measured = Measured(
         areas=areas[:, None, None],
-        moments=moments[None].transpose(4, 3, 2, 0, 1),
+        moments=moments[:, :, :, None],
         sizes=Sizes([frame]),
         power_sums=power_sums[:, None, None],
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from aucdiff.comparison.settings import Settings
 from aucdiff.distributed.ranges import AREAS, FRAME, HEIGHTS, HITS, OUTSIDE, Findings, Reply
-from aucdiff.inference.influence import contrasts, row_moments
+from aucdiff.inference.moments import Influences, contrasts
 from aucdiff.kernels.areas import GAP, HIT, TP
 from aucdiff.kernels.influences import roc_influence
 from aucdiff.summaries.options import Range
@@ -16,7 +16,7 @@ from aucdiff.summaries.steps import Steps
 
 class Outcome(NamedTuple):
     areas: np.ndarray  # of all rows: [model, metric]
-    moments: np.ndarray  # of this partition's rows: [metric, 1, contrast, moment]
+    moments: np.ndarray  # of this partition's rows: [moment, contrast, 1, metric]
     same_order: np.ndarray  # for each pair, whether the two rank this partition's rows alike
     findings: Findings  # of the range with this partition's number
 
@@ -27,7 +27,8 @@ def outcome(replies: list[Reply], settings: Settings, pairs: np.ndarray, number:
     assert rows is not None and findings is not None
     is_positive, weights, cells = rows
     summaries = np.stack([reply.summaries for reply in replies], axis=1)
-    areas, tables = [], []
+    most_tallies = np.sum([list(map(len, reply.influences)) for reply in replies], axis=0).max()
+    areas, tables = [], np.empty((len(cells), most_tallies, len(settings.metrics)))
     for model, summary in enumerate(summaries):
         areas.append([_whole(parts, settings.width) for parts in summary[:, AREAS].T])
         shifts = [
@@ -35,28 +36,26 @@ def outcome(replies: list[Reply], settings: Settings, pairs: np.ndarray, number:
             for metric, area in zip(settings.metrics, areas[-1], strict=True)
         ]
         pieces = [reply.influences[model] for reply in replies]
-        tables.append(_shifted(pieces, np.stack(shifts, axis=1), is_positive, cells[model]))
+        _shift(pieces, np.stack(shifts, axis=1), cells[model][is_positive], tables[model])
     bounds, compared = np.array([0, len(is_positive)]), contrasts(len(cells), pairs)
     return Outcome(
         np.array(areas),
-        row_moments(tables, cells, is_positive, weights, bounds, compared),
+        Influences(tables, cells, is_positive, weights, bounds).moments(compared),
         np.array([np.array_equal(cells[a], cells[b]) for a, b in pairs], bool),
         findings,
     )
 
 
-def _shifted(
-    pieces: list[np.ndarray], shifts: np.ndarray, is_positive: np.ndarray, cells: np.ndarray
-) -> np.ndarray:
+def _shift(
+    pieces: list[np.ndarray], shifts: np.ndarray, positive_cells: np.ndarray, out: np.ndarray
+) -> None:
     """[cell, metric] influences, from each range's own and its `shifts[range, metric, class]`."""
     ends = np.cumsum([len(piece) for piece in pieces])
     classes = np.zeros(ends[-1], np.uint8)
-    classes[cells[is_positive]] = 1
-    tables = np.empty((ends[-1], shifts.shape[1]))
+    classes[positive_cells] = 1
     for piece, shift, end in zip(pieces, shifts, ends.tolist(), strict=True):
         span = slice(end - len(piece), end)
-        np.add(piece, shift.T.take(classes[span], axis=0), out=tables[span])
-    return tables
+        np.add(piece, shift.T.take(classes[span], axis=0), out=out[span])
 
 
 def _whole(parts: np.ndarray, width: float) -> float:

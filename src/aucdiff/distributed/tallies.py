@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from aucdiff.inference.units import row_power_sums
 from aucdiff.kernels.areas import FP, FP_ROWS, HIT, TP, TP_ROWS
 from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.tallies import add_by_code
@@ -32,7 +33,7 @@ class Rows(NamedTuple):
 
     is_positive: np.ndarray
     weights: np.ndarray | None
-    cells: list[np.ndarray]  # for each model, each row's tally
+    cells: np.ndarray  # each row's tally, as [model, row]
 
 
 class Letter(NamedTuple):
@@ -49,26 +50,24 @@ def letters_to_ranges(clean: pd.DataFrame, cuts: list[np.ndarray], number: int) 
     weights = clean["weight"].to_numpy() if "weight" in clean else None
     ranges = len(cuts[0]) + 1
     above = np.empty((ranges, len(cuts), len(ABOVE)))
-    pieces, cells = [], []
+    pieces, cells = [], np.empty((len(cuts), len(clean)), np.uint32)
     for model, model_cuts in enumerate(cuts):
-        tallies, row_cells = _tally(is_positive, clean[str(model)].to_numpy(), weights)
+        tallies = _tally(is_positive, clean[str(model)].to_numpy(), weights, cells[model])
         below_cuts = tallies.scores[::-1].searchsorted(model_cuts[::-1])
         bounds = len(tallies.scores) - np.r_[len(tallies.scores), below_cuts, 0]
         above[:, model] = _above(tallies, bounds)
         pieces.append(_pieces(tallies, bounds))
-        cells.append(row_cells)
-    power_sums = _power_sums(is_positive, weights)
+    power_sums = row_power_sums(is_positive, weights, np.array([0, len(is_positive)]))[:, 0]
     for index, in_range in enumerate(zip(*pieces, strict=True)):
         rows = Rows(is_positive, weights, cells) if index == number else None
         yield Letter(list(in_range), above[index], power_sums, rows)
 
 
 def _tally(
-    is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None
-) -> tuple[Tallies, np.ndarray]:
-    steps = rank_rows(is_positive, scores, every_score=True)
-    cells = steps.cells
-    assert cells is not None
+    is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None, cells: np.ndarray
+) -> Tallies:
+    """Also fills `cells` with each row's tally."""
+    steps = rank_rows(is_positive, scores, every_score=True, out=cells)
     rows, tally_scores = np.empty(len(scores), np.int32), np.empty_like(scores)
     count = _close_up(steps.rows.reshape(-1), cells, rows)
     tally_scores[cells] = scores
@@ -79,7 +78,7 @@ def _tally(
         add_by_code(cells, weights * weights, sums[1])
     rows = rows[:count]
     narrow = np.min_scalar_type(-1 - int(np.abs(rows).max(initial=0)))
-    return Tallies(tally_scores[:count], rows.astype(narrow), sums), cells
+    return Tallies(tally_scores[:count], rows.astype(narrow), sums)
 
 
 @kernel
@@ -116,13 +115,3 @@ def _pieces(tallies: Tallies, bounds: np.ndarray) -> Iterator[Tallies]:
     scores, rows, weights = tallies
     for piece in map(slice, bounds[:-1].tolist(), bounds[1:].tolist()):
         yield Tallies(scores[piece], rows[piece], None if weights is None else weights[:, piece])
-
-
-def _power_sums(is_positive: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    positives = np.count_nonzero(is_positive)
-    sums = np.tile([float(positives), len(is_positive) - positives], (4, 1))
-    if weights is not None:
-        for side, of_side in enumerate((weights[is_positive], weights[~is_positive])):
-            squares = of_side * of_side
-            sums[1:, side] = of_side.sum(), squares.sum(), (squares * of_side).sum()
-    return sums

@@ -97,7 +97,7 @@ def auc_boot(
     units = Units(problems)
     ranked = problems.map(lambda model, index: problems.steps(model, index, cells=True))
     sizes = Sizes([steps.frame for steps in ranked[: problems.class_count]])
-    sums = [units.power_sums(problems.is_positive(k), sizes.rows[:, k]) for k in range(shape[1])]
+    sums = [units.power_sums(problems.is_positive(k)) for k in range(shape[1])]
     counts = np.array(sums)[:, 0].swapaxes(0, 1)
     enough, notes = requirements.testable(problems, counts, np.diff(units.bounds))
     for note in problems.one_class_notes(sizes) + notes:

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from aucdiff.data.containers import read_only
+from aucdiff.kernels.moments import sum_powers
 from aucdiff.kernels.tallies import add_by_code
 from aucdiff.summaries.problems import Problems
 
@@ -27,32 +29,29 @@ class Units:
         self.codes = codes.astype(np.int32)
         self.bounds = np.searchsorted(used // len(cluster.names), np.arange(segments + 1))
 
-    def class_weights(self, is_positive: np.ndarray) -> np.ndarray:
-        """The weight that each unit has among the positives, and among the negatives."""
-        weights = self.problems.weights
-        of_positives = is_positive.astype(np.float64) if weights is None else weights * is_positive
-        rows = [of_positives, (1.0 if weights is None else weights) - of_positives]
-        if self.codes is None:
-            return np.array(rows)
-        sums = np.zeros((2, self.bounds[-1]))
-        for values, out in zip(rows, sums, strict=True):
-            add_by_code(self.codes, values, out)
-        return sums
-
-    def sum(self, values: np.ndarray) -> np.ndarray:
-        """Sum [..., unit] into [segment, ...]."""
-        filled = self.bounds[:-1] < self.bounds[1:]
-        sums = np.zeros((*values.shape[:-1], len(filled)))
-        sums[..., filled] = np.add.reduceat(values, self.bounds[:-1][filled], axis=-1, dtype=float)
-        return sums.T
-
-    def power_sums(self, is_positive: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def power_sums(self, is_positive: np.ndarray) -> np.ndarray:
         """Sums of the units' weights to the powers 0 to 3, as [power, segment, side]."""
-        if self.codes is None and self.problems.weights is None:
-            return np.array([rows] * 4)
-        weights = self.class_weights(is_positive)
-        squares = weights * weights
-        return np.array([self.sum(w) for w in (weights > 0, weights, squares, squares * weights)])
+        weights = self.problems.weights
+        if self.codes is None:
+            return row_power_sums(is_positive, weights, self.bounds)
+        # A cluster counts as two rows: its negatives, and its positives.
+        halves = np.zeros(2 * self.bounds[-1])
+        own = np.ones(len(is_positive)) if weights is None else weights
+        add_by_code(2 * self.codes + is_positive, own, halves)
+        return row_power_sums(np.tile([False, True], self.bounds[-1]), halves, 2 * self.bounds)
+
+
+def row_power_sums(
+    is_positive: np.ndarray, weights: np.ndarray | None, bounds: np.ndarray
+) -> np.ndarray:
+    sums = np.empty((4, len(bounds) - 1, 2))
+    if weights is None:
+        passed = is_positive.nonzero()[0].searchsorted(bounds)
+        sums[..., 0] = positives = passed[1:] - passed[:-1]
+        sums[..., 1] = bounds[1:] - bounds[:-1] - positives
+    else:
+        sum_powers(read_only(is_positive), read_only(weights), bounds, sums)
+    return sums
 
 
 def effective_units(power_sums: np.ndarray) -> np.ndarray:

@@ -1,53 +1,95 @@
-"""Sums of powers of influences, for single models and for differences between two."""
+"""Sums of powers of weights, and of influences: single models' and the differences between two."""
 
 import numpy as np
 from numpy import uint64
 
-from aucdiff.kernels.jit import kernel, summing_kernel
+from aucdiff.kernels.jit import summing_kernel
 
 POSITIVE_SQUARES, SQUARES, FOURTHS = range(3)
 MOMENTS = 3
-# Units of every model that stay in the cache while all pairs pass over them.
+# Rows of every model that stay in the cache while all pairs pass over them.
 TILE = 1024
+TILE_ROOM = 2 * TILE + 8
 
 
-@kernel
-def gather(table: np.ndarray, cells: np.ndarray, model: int, out: np.ndarray) -> None:
-    """Copy each row's `table[cell, metric]`, for one or two metrics, to `out[metric, model]`."""
-    first, last = out[0, model], out[-1, model]
-    if table.shape[1] == 1:
-        flat = table.reshape(-1)
-        for row in range(len(cells)):
-            first[row] = flat[cells[row]]
-    else:
-        for row in range(len(cells)):
-            first[row], last[row] = table[cells[row], 0], table[cells[row], -1]
+@summing_kernel
+def sum_powers(
+    is_positive: np.ndarray, weights: np.ndarray, bounds: np.ndarray, out: np.ndarray
+) -> None:
+    """Sum the weights to the powers 0 to 3, into `out[power, segment, side]`."""
+    for segment in range(len(bounds) - 1):
+        for side in range(2):
+            count = first = second = third = 0.0
+            for row in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
+                weight = weights[row] * (is_positive[row] != side)
+                count += weight > 0
+                first += weight
+                second += weight * weight
+                third += weight * weight * weight
+            out[0, segment, side], out[1, segment, side] = count, first
+            out[2, segment, side], out[3, segment, side] = second, third
 
 
 @summing_kernel
 def add_moments(
-    values: np.ndarray,
+    tables: np.ndarray,
+    cells: np.ndarray,
     is_positive: np.ndarray,
+    weights: np.ndarray,
     cuts: np.ndarray,
     pairs: np.ndarray,
+    units: np.ndarray,
+    sums: np.ndarray,
+    places: np.ndarray,
+    values: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add to `out[segment, pair]` the moments of `values[a] - values[b]`, between the cuts.
+    """Add to `out[moment, pair, segment, metric]` the moments of a's influences less b's.
+
+    A row's influence is `tables[model, cells[model, row], metric]`, for one or two metrics, times
+    any weight. One row of `cells` may serve all models. Given `units`, influences are also added
+    to `sums[model, units[row], metric]`. `places` and `values` are scratch space for a tile.
 
     Subtracting first keeps the variance of two nearly equal models, which covariances would lose.
     """
+    last = uint64(tables.shape[2] - 1)
+    # A tile's rows start on a cache line, which nearly halves the time. Its positives follow again.
+    origin = (uint64(0) - (values.ctypes.data >> uint64(3))) & uint64(7)
+    again = origin + uint64(TILE)
     for segment in range(len(cuts) - 1):
-        for start in range(cuts[segment], cuts[segment + 1], TILE):
-            stop = min(start + TILE, cuts[segment + 1])
-            for pair in range(len(pairs)):
-                a, b = uint64(pairs[pair, 0]), uint64(pairs[pair, 1])
-                positive_squares = squares = fourths = 0.0
-                for unit in range(uint64(start), uint64(stop)):
-                    gap = values[a, unit] - values[b, unit]
-                    square = gap * gap
-                    positive_squares += square * is_positive[unit]
-                    squares += square
-                    fourths += square * square
-                out[segment, pair, POSITIVE_SQUARES] += positive_squares
-                out[segment, pair, SQUARES] += squares
-                out[segment, pair, FOURTHS] += fourths
+        end = uint64(cuts[segment + 1])
+        for start in range(uint64(cuts[segment]), end, uint64(TILE)):
+            size = uint64(TILE) if start + uint64(TILE) < end else end - start
+            positives = uint64(0)
+            for at in range(size):
+                places[positives] = origin + at
+                positives += uint64(is_positive[start + at])
+            for model in range(uint64(len(tables))):
+                own, table = cells[model if len(cells) > 1 else uint64(0)], tables[model]
+                first, second = values[0, model], values[last, model]
+                for at in range(size):
+                    cell = own[start + at]
+                    first[origin + at], second[origin + at] = table[cell, 0], table[cell, last]
+                for metric in range(tables.shape[2]):
+                    tile = values[metric, model]
+                    for at in range(size if len(weights) else uint64(0)):
+                        tile[origin + at] *= weights[start + at]
+                    for at in range(size if len(units) else uint64(0)):
+                        sums[model, uint64(units[start + at]), metric] += tile[origin + at]
+                    for at in range(positives):
+                        tile[again + at] = tile[places[at]]
+            for metric in range(tables.shape[2]):
+                for pair in range(len(pairs)):
+                    a, b = uint64(pairs[pair, 0]), uint64(pairs[pair, 1])
+                    squares = fourths = of_positives = 0.0
+                    for at in range(origin, origin + size):
+                        gap = values[metric, a, at] - values[metric, b, at]
+                        square = gap * gap
+                        squares += square
+                        fourths += square * square
+                    for at in range(again, again + positives):
+                        gap = values[metric, a, at] - values[metric, b, at]
+                        of_positives += gap * gap
+                    out[POSITIVE_SQUARES, pair, segment, metric] += of_positives
+                    out[SQUARES, pair, segment, metric] += squares
+                    out[FOURTHS, pair, segment, metric] += fourths

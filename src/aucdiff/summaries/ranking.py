@@ -32,8 +32,9 @@ def rank_rows(
     bounds: np.ndarray | None = None,
     *,
     every_score: bool = False,
+    out: np.ndarray | None = None,
 ) -> Steps:
-    """The steps of each segment, with each row's cell. Weights must be above zero.
+    """The steps of each segment, with each row's cell, in any `out`. Weights must be above zero.
 
     With `every_score`, each distinct score is a step, not only those of positives.
     """
@@ -41,8 +42,8 @@ def rank_rows(
     bounds = np.array([0, size]) if bounds is None else bounds
     row_bits = max(size - 1, 1).bit_length()
     words = _sorted_words(is_positive, scores, bounds, row_bits)
-    most_steps = (size if every_score else np.count_nonzero(is_positive)) + len(bounds) - 1
-    tally, cells = np.zeros(3 * most_steps), np.empty(size, np.uint32)
+    tally = np.zeros(3 * most_steps(is_positive, bounds, every_score))
+    cells = np.empty(size, np.uint32) if out is None else out
     step_bounds = np.zeros(len(bounds), np.int64)
     ranking.count_steps(words, bounds, row_bits, every_score, tally, step_bounds, cells)
     del words
@@ -53,6 +54,11 @@ def rank_rows(
         add_by_code(cells, weights, counts.reshape(-1))
     areas.totals(counts, rows, step_bounds, frame)
     return Steps(counts, rows, step_bounds, frame, cells)
+
+
+def most_steps(is_positive: np.ndarray, bounds: np.ndarray, every_score: bool = False) -> int:
+    scores = len(is_positive) if every_score else int(np.count_nonzero(is_positive))
+    return scores + len(bounds) - 1
 
 
 def usable_weights(weights: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
