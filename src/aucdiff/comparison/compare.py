@@ -135,8 +135,8 @@ def _predictions(labels: Any, scores: Any, positive: Any) -> Predictions:
 def _same_rankings(problems: Problems, evidence: Evidence, pairs: np.ndarray) -> np.ndarray:
     """Whether two models order all rows alike, as [pair, data set, class, 1]."""
     gaps = evidence.gaps
-    same = ((gaps.value == 0) & ~(gaps.variance > 0)).all(axis=-1, keepdims=True)
-    if not same.any():
+    same = ~(np.logical_or(gaps.value, gaps.variance > 0)).any(axis=-1, keepdims=True)
+    if not np.count_nonzero(same):
         return same
     segments = problems.by_row(np.arange(len(problems.dataset_codes)))
 

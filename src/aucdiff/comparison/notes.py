@@ -4,33 +4,30 @@ import numpy as np
 
 from aucdiff.comparison.result import Comparison
 from aucdiff.data.wording import shown
-from aucdiff.summaries.problems import describe, listing
+from aucdiff.summaries.problems import places
 
 # The calibration study reaches down to these sizes.
 FEWEST_STUDIED = 10
 FEWEST_CLUSTERS_STUDIED = 15
-_GLANCE = 64
+_GLANCE = 32
 
 
 def cautions(result: Comparison, fewest_clusters: int = 0) -> list[str]:
     """Models that rank below chance, and samples too thin to trust."""
     design, evidence = result._design, result._evidence
     notes = []
-    below = np.argwhere((result._limits[1] < evidence.baselines)[..., 0])
-    if len(below):
+    if (below := (result._limits[1] < evidence.baselines)[..., 0]).any():
         axes = [{"model": design.models}, design.datasets, design.classes]
-        places = listing([describe(axes, place) for place in below[:8]], len(below))
         notes.append(
-            f"Clearly below chance: {places}. A higher score must mean more positive, so check the "
-            "positive class and the direction of the scores."
+            f"Clearly below chance: {places(axes, below)}. A higher score must mean more positive, "
+            "so check the positive class and the direction of the scores."
         )
-    thin = np.argwhere((evidence.rows.min(axis=-1) < FEWEST_STUDIED) & evidence.rows.all(axis=-1))
-    if len(thin):
-        axes = [design.datasets, design.classes]
-        places = listing([describe(axes, place) for place in thin[:8]], len(thin))
+    fewest = np.minimum(evidence.rows[..., 0], evidence.rows[..., 1])
+    if (thin := (fewest > 0) & (fewest < FEWEST_STUDIED)).any():
+        where = places([design.datasets, design.classes], thin)
         notes.append(
             f"There are fewer than {FEWEST_STUDIED} positives or negatives"
-            f"{f' in {places}' if places else ''}, so those intervals and p-values are rough."
+            f"{f' in {where}' if where else ''}, so those intervals and p-values are rough."
         )
     if 0 < fewest_clusters < FEWEST_CLUSTERS_STUDIED:
         notes.append(f"With only {fewest_clusters} clusters, intervals and p-values are rough.")

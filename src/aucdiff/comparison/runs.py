@@ -13,9 +13,9 @@ from aucdiff.data.wording import listed, option, shown
 from aucdiff.errors import InputError, warn
 from aucdiff.inference.corrected_t import MIN_FOLDS, check_ratio, corrected_tests
 from aucdiff.inference.folds import FoldDesign
-from aucdiff.summaries.keyed import Axis, keyed_table
+from aucdiff.summaries.keyed import keyed_table
 from aucdiff.summaries.options import METRICS, check_choice, check_level, check_power
-from aucdiff.summaries.problems import Problems, describe, listing
+from aucdiff.summaries.problems import Problems, places
 from aucdiff.summaries.tables import area_job
 
 _RUNS = f"a mapping of name to a frame with the columns {listed(COLUMNS)}"
@@ -146,7 +146,7 @@ def _against_first(
     test = corrected_tests(mean, variance, count, level, power)
     std_error = test.pop("std_error")
     rows = np.add.reduceat(np.diff(problems.bounds), design.starts)
-    places = [{"comparison": problems.models[1:]}, design.axis, problems.class_axis("macro")]
+    axes = [{"comparison": problems.models[1:]}, design.axis, problems.class_axis("macro")]
     columns = {
         "reference_score": scores[:1],
         "comparison_score": scores[1:],
@@ -154,7 +154,7 @@ def _against_first(
         "n_folds": count,
         "n_rows": rows[:, None, None],
     }
-    table = keyed_table([*places, {"metric": [metric]}], columns)
+    table = keyed_table([*axes, {"metric": [metric]}], columns)
     table.insert(0, "reference", problems.models[0])
     notes = problems.one_class_notes(sizes)
     reference = shown(problems.models[0])
@@ -166,10 +166,5 @@ def _against_first(
     }
     for cause, flags in untested.items():
         if flags.any():
-            notes.append(f"No test is given for {_places(places, flags)}: {cause}.")
+            notes.append(f"No test is given for {places(axes, flags[..., 0])}: {cause}.")
     return table, notes
-
-
-def _places(axes: list[Axis], flags: np.ndarray) -> str:
-    found = np.argwhere(flags[..., 0])
-    return listing([describe(axes, place) for place in found[:8]], len(found))

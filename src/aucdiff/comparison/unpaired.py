@@ -41,18 +41,16 @@ def compare_datasets(
     evidence, notes = on_test_sets(problems, settings, all_pairs(1))
     for note in notes:
         warn(note)
-    a, b = all_pairs(len(names)).T
-    # Index so that the pairs, which form a family, come first.
-    models = np.arange(len(problems.models))
-    first, second = (models, a[:, None]), (models, b[:, None])
-    one, other = evidence.areas[first], evidence.areas[second]
+    pairs = all_pairs(len(names))
+    a, b = pairs.T
+    one, other = evidence.areas.paired(pairs, axis=1)
     # A small data set's own variance says little when it is nearly perfect, so lean on both.
     pooled = one.share + (other.share - one.share) * one.typical / (one.typical + other.typical)
     variances = np.array([one.variance_if(pooled), other.variance_if(pooled)])
     dfs = np.array([one.df, other.df])
     df = np.fmax(satterthwaite(variances, dfs), dfs.min(axis=0))
-    gaps = Gaps.between(evidence.areas, first, second, variances.sum(axis=0), df)
-    columns = {name: x.swapaxes(0, 1) for name, x in judge(gaps, np.array(False), settings).items()}
+    gaps = Gaps.between(one, other, variances.sum(axis=0), df)
+    columns = judge(gaps, np.array(False), settings, family=1)
     columns["note"] = np.full(columns["verdict"].shape[1:], "", object)
     if "pr_auc" in settings.metrics:
         at = settings.metrics.index("pr_auc")

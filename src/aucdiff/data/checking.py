@@ -169,11 +169,11 @@ def _apply_missing_rule(
     """Refuse or note what is missing. Returns the rows to keep, if some must go."""
     gaps: dict[str | None, np.ndarray] = {}
     for name, used in columns.items():
-        for column in used if rule == "error" else ():
-            refuse_missing_scores(column, f"model {shown(name)}", place, DROP_OR_WORST)
         if masks := [column.missing for column in used if column.missing is not None]:
+            for column in used if rule == "error" else ():
+                refuse_missing_scores(column, f"model {shown(name)}", place, DROP_OR_WORST)
             gaps[name] = np.logical_or.reduce(masks)
-    if labels.codes.min() < 0:
+    if rule == "drop" and labels.codes.min() < 0:  # other rules have refused missing labels
         gaps[None] = labels.codes < 0
     if not gaps:
         return None

@@ -136,6 +136,8 @@ def models_in_table(
 
 def refuse_other_class(name: str, classes: list[Any], positive: Any) -> None:
     """A lone `.pred_no` would give one minus the area for "yes"."""
+    if not (name.startswith(_TOOL_PREFIXES) or any(map(_is_word, classes))):
+        return
     for (prefix, suffix), members in _patterns([name], classes).items():
         (label,) = members
         says_so = (prefix or suffix) and _is_word(label)
@@ -170,7 +172,7 @@ def _name_key(label: Any) -> Any:
 
 
 def _is_word(label: Any) -> bool:
-    key = label_key(label)
+    key = _name_key(label)
     return isinstance(key, str) and len(key) > 1
 
 

@@ -1,6 +1,7 @@
 """Lists, NumPy, pandas, polars, Arrow and torch as plain arrays, without importing any of them."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,12 @@ from aucdiff.errors import InputError
 
 def library_of(values: Any) -> str:
     """The package that defines the container, or its nearest known base class."""
-    for kind in type(values).__mro__:
+    return _library_of_type(type(values))
+
+
+@lru_cache(maxsize=256)
+def _library_of_type(own: type) -> str:
+    for kind in own.__mro__:
         package = kind.__module__.partition(".")[0]
         if package in ("numpy", "pandas", "polars", "pyarrow", "torch"):
             return package
@@ -20,18 +26,20 @@ def library_of(values: Any) -> str:
 
 def read_only(array: np.ndarray) -> np.ndarray:
     """A contiguous view that cannot be written, so that each kernel compiles once."""
-    view = np.ascontiguousarray(array).view()
-    view.setflags(write=False)
-    return view
+    array = np.ascontiguousarray(array)
+    if array.flags.writeable:
+        array = array.view()
+        array.setflags(False)
+    return array
 
 
 def named_columns(table: Any) -> list[tuple[Any, Any]] | None:
     """The names and columns of a frame, mapping or record array. None for anything else."""
-    if isinstance(table, Mapping):
-        return list(table.items())
     if isinstance(table, np.ndarray):
         names = table.dtype.names
         return [(name, table[name]) for name in names] if names else None
+    if isinstance(table, Mapping):
+        return list(table.items())
     library = library_of(table)
     if library == "pandas" and table.ndim == 2:
         return list(table.items())
@@ -44,12 +52,16 @@ def named_columns(table: Any) -> list[tuple[Any, Any]] | None:
 
 def only_column(values: Any) -> Any:
     """The column of a frame that has just one. Anything else is returned as it is."""
-    columns = None if isinstance(values, Mapping) else named_columns(values)
-    return columns[0][1] if columns and len(columns) == 1 else values
+    columns = named_columns(values)
+    if columns and len(columns) == 1 and not isinstance(values, Mapping):
+        return columns[0][1]
+    return values
 
 
 def to_numpy(values: Any, what: str) -> tuple[np.ndarray, np.ndarray | None]:
     """The values in their own dtype, and which of them the container marks as missing."""
+    if type(values) is np.ndarray and values.dtype.kind != "O":
+        return values, None
     library = library_of(values)
     if isinstance(values, np.ma.MaskedArray):
         return np.asarray(values.data), np.ma.getmaskarray(values)

@@ -74,7 +74,7 @@ def label_key(label: Any) -> Any:
 
 def find_label(names: list[Any], wanted: Any) -> int | None:
     """The position of a label: as given, or else in another spelling."""
-    if np.ndim(wanted):
+    if not np.isscalar(wanted) and np.ndim(wanted):
         raise InputError(f"{option('positive')} takes one label, but got {shown(wanted)}.")
     key = label_key(wanted)
     alike = [code for code, name in enumerate(names) if label_key(name) == key]

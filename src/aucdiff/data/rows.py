@@ -49,6 +49,7 @@ def rows_from_arrays(labels: Any, scores: Any, weights: Any, groups: dict[str, A
         inputs = dict(zip(whats.values(), scores.values(), strict=True))
     else:
         inputs = {"the scores": scores}
+    groups = {role: values for role, values in groups.items() if values is not None}
     given = {option(role): values for role, values in groups.items()}
     inputs = aligned({"the labels": labels, **inputs, "the weights": weights, **given})
 
@@ -68,9 +69,9 @@ def rows_from_arrays(labels: Any, scores: Any, weights: Any, groups: dict[str, A
         rows.weights = to_numbers(inputs["the weights"], "the weights")
         check_length(len(rows.weights.values), "the weights", len(coded))
     for role in groups:
-        if (values := inputs[option(role)]) is not None:
-            columns = (role == "fold" and named_columns(values)) or [(role, values)]
-            add_group(rows, role, [column for _, column in columns])
+        values = inputs[option(role)]
+        columns = (role == "fold" and named_columns(values)) or [(role, values)]
+        add_group(rows, role, [column for _, column in columns])
     return rows
 
 

@@ -1,5 +1,7 @@
 """Tails of Student's t, which is the normal at infinite degrees of freedom, and Holm's method."""
 
+import sys
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
@@ -26,7 +28,7 @@ def p_value(statistic: np.ndarray, df: ArrayLike, alternative: str = "two-sided"
         tail = 2 * stdtr(df, -np.abs(statistic))
     else:
         tail = stdtr(df, -statistic if alternative == "greater" else statistic)
-    return np.maximum(tail, np.finfo(float).tiny)  # an underflow is not a certainty
+    return np.maximum(tail, sys.float_info.min)  # an underflow is not a certainty
 
 
 def adjusted(p_values: np.ndarray, method: str = "holm") -> np.ndarray:

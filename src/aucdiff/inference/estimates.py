@@ -72,7 +72,5 @@ class Estimates:
 
 
 def pair_axis(models: tuple[str, ...], pairs: np.ndarray) -> Axis:
-    return {
-        "model_a": tuple(models[index] for index in pairs[:, 0]),
-        "model_b": tuple(models[index] for index in pairs[:, 1]),
-    }
+    first, second = pairs.T.tolist()
+    return {"model_a": [models[a] for a in first], "model_b": [models[b] for b in second]}

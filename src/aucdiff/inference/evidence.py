@@ -1,11 +1,12 @@
 """What the data say about each area and gap, in one form for every design."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from aucdiff.errors import InputError
-from aucdiff.inference.calibrated import FADE, TYPICAL_VARIANCE, Areas, Gaps, capped
+from aucdiff.inference.calibrated import FADE, TYPICAL_VARIANCE, Areas, Gaps
 from aucdiff.inference.corrected_t import MIN_FOLDS
 from aucdiff.inference.folds import FoldDesign
 from aucdiff.inference.influence import Measured
@@ -18,7 +19,7 @@ _MOST_FOLDS_FROM_REPEATS = 10
 # The jackknife sees only part of a bias that falls more slowly than 1 / positives.
 _UNSEEN_BIAS = 1.5
 # A few high negatives can make up most of a PR area's variance, which is then poorly known.
-_DF_PER_DOMINANT_UNIT = 5
+_DF_PER_DOMINANT_UNIT = 5.0
 
 
 @dataclass
@@ -50,9 +51,9 @@ def from_influences(
         bias = measured.bias * _UNSEEN_BIAS
         variance[:, :, -1] += np.concatenate([bias, bias[pairs[:, 0]] - bias[pairs[:, 1]]]) ** 2
         variance = measured.without_rounding(variance)
-    odds = sizes.prevalence / (1 - sizes.prevalence)
+    odds = sizes.prevalence / (1.0 - sizes.prevalence)
     areas = _areas(measured.areas, variance[:models], df[:models], units, odds, metrics, xlim)
-    gaps = Gaps.between(areas, pairs[:, 0], pairs[:, 1], variance[models:], df[models:])
+    gaps = Gaps.between(*areas.paired(pairs), variance[models:], df[models:])
     return Evidence(areas, gaps, sizes.with_average(sizes.baselines(metrics, xlim)), sizes.rows)
 
 
@@ -60,18 +61,20 @@ def _degrees_of_freedom(
     measured: Measured, variance: np.ndarray, units: np.ndarray, metrics: tuple[str, ...]
 ) -> np.ndarray:
     clustered, classes = measured.row_variances is not None, units.shape[1]
-    free = np.maximum(units - 1, 1)
-    df = np.empty_like(variance)
-    df[:, :, :classes] = free.min(axis=-1, keepdims=True)
+    free = np.maximum(units - 1.0, 1.0)
+    df = np.empty(variance.shape)
+    of_classes, own_df = variance[:, :, :classes], df[:, :, :classes]
+    own_df[...] = np.minimum(free[..., :1], free[..., 1:])
     if not clustered:
         of_positives = measured.moments[POSITIVE_SQUARES, :, :, :classes]
-        parts = np.array([of_positives, variance[:, :, :classes] - of_positives])
+        parts = np.array([of_positives, of_classes - of_positives])
         by_class = satterthwaite(parts, free.transpose(2, 0, 1)[:, None, ..., None])
-        np.fmax(df[:, :, :classes], by_class, out=df[:, :, :classes])
+        np.fmax(own_df, by_class, out=own_df)
     if "pr_auc" in metrics:
-        own = (slice(None), slice(None), slice(classes), metrics.index("pr_auc"))
-        fourths = np.where(variance[own] > 0, measured.moments[FOURTHS][own], np.nan)
-        df[own] = np.fmin(df[own], _DF_PER_DOMINANT_UNIT * variance[own] ** 2 / fourths)
+        at = metrics.index("pr_auc")
+        squares, of_pr = of_classes[..., at], own_df[..., at]
+        fourths = np.where(squares, measured.moments[FOURTHS, :, :, :classes, at], np.nan)
+        np.fmin(of_pr, _DF_PER_DOMINANT_UNIT * squares**2 / fourths, out=of_pr)
     if classes > 1:
         parts, of_parts = (np.moveaxis(x[:, :, :-1], 2, 0) for x in (np.nan_to_num(variance), df))
         df[:, :, -1] = np.fmax(satterthwaite(parts, of_parts), of_parts.min(axis=0))
@@ -121,7 +124,7 @@ def from_folds(
     weight = np.add.reduceat(sizes.weight, design.starts)
     odds = weight[..., 0] / np.where(weight[..., 1] > 0, weight[..., 1], np.nan)
     areas = _areas(mean[:models], variance[:models], df[:models], units, odds, metrics, xlim)
-    gaps = Gaps.between(areas, pairs[:, 0], pairs[:, 1], variance[models:], df[models:])
+    gaps = Gaps.between(*areas.paired(pairs), variance[models:], df[models:])
     chance = sizes.baselines_beside(values[:1], metrics, xlim)
     return Evidence(areas, gaps, design.means(chance)[0][0], np.round(rows))
 
@@ -129,7 +132,13 @@ def from_folds(
 def satterthwaite(variances: np.ndarray, df: np.ndarray) -> np.ndarray:
     """The degrees of freedom of a sum along the first axis. NaN where the sum is zero."""
     spread = (variances**2 / df).sum(axis=0)
-    return variances.sum(axis=0) ** 2 / np.where(spread > 0, spread, np.nan)
+    return variances.sum(axis=0) ** 2 / np.where(spread, spread, np.nan)
+
+
+@cache
+def _constants(metrics: tuple[str, ...]) -> list[np.ndarray]:
+    tables = ({"roc_auc": True, "pr_auc": False}, TYPICAL_VARIANCE, FADE)
+    return [np.array([table[metric] for metric in metrics]) for table in tables]
 
 
 def _areas(
@@ -145,15 +154,16 @@ def _areas(
 
     `odds[data set, class]` is the weight of the positives over that of the negatives.
     """
-    positives, negatives = np.where(units.min(axis=0) > 0, units, np.nan)
-    width, is_roc = xlim[1] - xlim[0], np.array([metric == "roc_auc" for metric in metrics])
+    units = np.where(np.minimum(units[0], units[1]) > 0.0, units, np.nan)
+    positives, negatives, width = units[0], units[1], xlim[1] - xlim[0]
+    is_roc, typical, fade = _constants(metrics)
     # A partial area sees only part of the class that runs along x. And precision cannot be finer
     # than one negative, which a case-control sample weighs as many positives.
     for_pr = np.minimum(positives, negatives * odds[..., None]) * width
     positives = np.where(is_roc, positives, for_pr)
-    negatives = negatives * np.where(is_roc, width, 1)
+    negatives = negatives * np.where(is_roc, width, 1.0)
     fewest = np.minimum(positives, negatives)
-    typical = (1 / positives + 1 / negatives) * [TYPICAL_VARIANCE[metric] for metric in metrics]
+    typical = typical / positives + typical / negatives
     if fewest.shape[2] > 1:
         classes = np.isfinite(fewest).sum(axis=2, keepdims=True)
 
@@ -162,5 +172,4 @@ def _areas(
             return np.concatenate([values, mean], axis=2)
 
         typical, fewest = with_average(typical), 1 / with_average(1 / fewest)
-    fade = np.array([FADE[metric] for metric in metrics])
-    return Areas(value, variance, capped(df, fewest), fewest, typical, fade, width)
+    return Areas.of(value, variance, df, fewest, typical, fade, width)

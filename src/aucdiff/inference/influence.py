@@ -6,7 +6,7 @@ them, so this one pass serves every design with a single test set.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -39,13 +39,12 @@ class Measured:
 
     def without_rounding(self, variances: np.ndarray) -> np.ndarray:
         """Zero for variances that are only the rounding errors of equal influences."""
-        rows = self.sizes.rows[:, :1]
-        noise = _ROUNDING**2 * (1 / np.maximum(rows, 1)).sum(axis=-1, keepdims=True)
-        return np.where(variances < noise, 0, variances)
+        by_side = _ROUNDING**2 / np.maximum(self.sizes.rows[:, :1], 1.0)
+        return np.where(variances < by_side[..., :1] + by_side[..., 1:], 0.0, variances)
 
 
 def all_pairs(models: int) -> np.ndarray:
-    return np.array(list(combinations(range(models), 2)), int).reshape(-1, 2)
+    return np.fromiter(chain.from_iterable(combinations(range(models), 2)), int).reshape(-1, 2)
 
 
 def measure(

@@ -4,7 +4,7 @@ import numpy as np
 
 from aucdiff.data.predictions import Predictions, as_predictions
 from aucdiff.errors import InputError
-from aucdiff.summaries.problems import Problems, listing
+from aucdiff.summaries.problems import Problems
 
 MIN_CLUSTERS = 5
 
@@ -53,11 +53,9 @@ def testable(
             f"An interval needs {need}, but {f'at best ({place}) ' if place else ''}there are "
             f"{found}. Add data, or use auc (aucdiff summary) for the areas alone."
         )
-    thin = np.argwhere(~enough & (fewest > 0))
-    if not len(thin):
+    if not (thin := ~enough & (fewest > 0)).any():
         return enough, []
-    places = listing([problems.describe(*place) for place in thin[:8]], len(thin))
-    return enough, [f"No interval or test is given for {places}: that needs {need}."]
+    return enough, [f"No interval or test is given for {problems.places(thin)}: that needs {need}."]
 
 
 def with_average(enough: np.ndarray, usable: np.ndarray) -> np.ndarray:

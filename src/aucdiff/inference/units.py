@@ -56,11 +56,13 @@ def row_power_sums(
 
 def effective_units(power_sums: np.ndarray) -> np.ndarray:
     """How many units of equal weight would tell as much (Kish 1965)."""
-    return power_sums[1] ** 2 / np.where(power_sums[0] > 0, power_sums[2], np.inf)
+    return power_sums[1] ** 2 / np.where(power_sums[0], power_sums[2], np.inf)
 
 
 def unbiasing(power_sums: np.ndarray) -> np.ndarray:
     """The factor on influences that repairs their centring: sqrt(n / (n - 1)) for equal weights."""
-    count, first, second, third = np.where(power_sums[0] > 1, power_sums, np.nan)
-    kept = 1 - 2 * third / (first * second) + second / first**2
-    return np.where(count > 1, np.maximum(kept, 1e-12), 1.0) ** -0.5
+    several = power_sums[0] > 1.0
+    first = np.where(several, power_sums[1], np.nan)
+    second, third = power_sums[2] / first, power_sums[3] / first
+    kept = 1.0 - (third + third) / (first * second) + second / first
+    return np.where(several, 1.0 / np.sqrt(np.maximum(kept, 1e-12)), 1.0)

@@ -30,11 +30,14 @@ def keyed_table(axes: Sequence[Axis], columns: dict[str, Any], first: str = "") 
     shape = _shape(axes)
     table: dict[str, Any] = {first: None} if first else {}
     table.update(_key_columns(axes, shape))
-    for name, values in columns.items():
-        column = np.empty(shape, np.asarray(values).dtype)
-        column[...] = values
-        table[name] = _column(column.ravel()) if column.dtype == object else column.ravel()
-    return _frame(table, prod(shape))
+    arrays = {name: np.asarray(values) for name, values in columns.items()}
+    floats = [name for name, values in arrays.items() if values.dtype == float]
+    block = np.empty((len(floats), *shape))
+    for at, name in enumerate(floats):
+        block[at] = arrays[name]
+    for name, values in arrays.items():
+        table[name] = None if name in floats else _column(np.full(shape, values).ravel())
+    return _frame(table, block.reshape(len(floats), prod(shape)))
 
 
 def ragged_table(
@@ -57,7 +60,7 @@ def ragged_table(
     for name in parts[0]:
         column = _joined([part[name] for part in parts])
         table[name] = column if order is None else column.take(order)
-    return _frame(table, int(by_segment.sum()))
+    return _frame(table, np.empty((0, by_segment.sum())))
 
 
 def _shape(axes: Sequence[Axis]) -> tuple[int, ...]:
@@ -79,6 +82,8 @@ def _key_columns(axes: Sequence[Axis], shape: tuple[int, ...]) -> dict[str, Any]
 
 def _column(values: Any) -> Any:
     """Values as pandas would store them."""
+    if isinstance(values, np.ndarray) and _is_numeric(values):
+        return values
     if len(values) <= _REMEMBERED_ROWS and _all_text(values):
         return _text(tuple(values), 1, 1).copy()
     index = pd.Index(values)
@@ -122,20 +127,24 @@ def _joined(pieces: list[Any]) -> Any:
     return pd.concat(series, ignore_index=True).array
 
 
-def _frame(table: dict[str, Any], rows: int) -> pd.DataFrame:
-    header, places = _header(tuple(table))
-    blocks = []
-    for column, place in zip(table.values(), places, strict=True):
-        if _is_numeric(column):
-            blocks.append((column[None], place))
+def _frame(table: dict[str, Any], floats: np.ndarray) -> pd.DataFrame:
+    """The columns that are None are the rows of `floats`, in turn."""
+    of_floats, blocks = [], []
+    for at, column in enumerate(table.values()):
+        if column is None:
+            of_floats.append(at)
+        elif _is_numeric(column):
+            blocks.append((column[None], np.array([at])))
         elif isinstance(column.dtype, pd.StringDtype):
-            blocks.append((column, place))
-    if len(blocks) < len(table) or create_dataframe_from_blocks is None:
-        return pd.DataFrame(table, copy=False)
-    index = pd.RangeIndex.from_range(range(rows))
-    return create_dataframe_from_blocks(blocks, index, header.copy(deep=True))
+            blocks.append((column, np.array([at])))
+    if len(blocks) + len(floats) < len(table) or create_dataframe_from_blocks is None:
+        rest = iter(floats)
+        filled = {name: next(rest) if own is None else own for name, own in table.items()}
+        return pd.DataFrame(filled, copy=False)
+    if of_floats:
+        blocks.append((floats, np.array(of_floats)))
+    index = pd.RangeIndex.from_range(range(floats.shape[1]))
+    return create_dataframe_from_blocks(blocks, index, _header(tuple(table)).view())
 
 
-@lru_cache(maxsize=64)
-def _header(names: tuple[str, ...]) -> tuple[pd.Index, list[np.ndarray]]:
-    return pd.Index(names), list(np.arange(len(names))[:, None])
+_header = lru_cache(maxsize=64)(pd.Index)

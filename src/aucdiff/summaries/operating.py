@@ -21,7 +21,7 @@ from aucdiff.summaries.envelope import (
 )
 from aucdiff.summaries.keyed import ragged_table
 from aucdiff.summaries.options import check_level
-from aucdiff.summaries.problems import Problems, Sizes, listing
+from aucdiff.summaries.problems import Problems, Sizes
 from aucdiff.summaries.sampling import NEGATIVE, POSITIVE, Sampling, needs_cells, ratio, wilson
 from aucdiff.summaries.tracing import threshold_column
 
@@ -66,9 +66,8 @@ def operating_points(
     job = _job(threshold=threshold, sensitivity=sensitivity, specificity=specificity)
     problems = Problems(as_predictions(predictions, "operating_points"))
     frames, lengths, parts = zip(*problems.map(partial(job, problems, level)), strict=True)
-    lacking = np.argwhere(~Sizes(frames[: problems.class_count]).usable)
-    if len(lacking):
-        places = listing([problems.describe(*place) for place in lacking[:8]], len(lacking))
+    if not (usable := Sizes(frames[: problems.class_count]).usable).all():
+        places = problems.places(~usable)
         warn(f"Some rates are NaN for {places}, for want of both positives and negatives.")
     return ragged_table(problems.axes(), lengths, parts)
 

@@ -102,24 +102,26 @@ class Problems:
 
     def one_class_notes(self, sizes: "Sizes") -> list[str]:
         """Sentences that name the problems which lack a class."""
-        lacking = ~sizes.usable
-        if not lacking.any():
+        if sizes.usable.all():
             return []
-        notes = []
+        lacking, notes = ~sizes.usable, []
         if self.classes:
             absent = (sizes.rows[..., 0] == 0).all(axis=0)
             lacking &= ~absent
             if absent.any():
                 names = listing([shown(self.classes[index]) for index in np.flatnonzero(absent)])
                 notes.append(f"No row has class {names}, so it is left out of the averages.")
-        places = np.argwhere(lacking)
-        if len(places):
-            named = [self.describe(*place) for place in places[:_NAMED_AT_MOST]]
+        if lacking.any():
             notes.append(
-                f"No area is defined for {listing(named, len(places)) or 'these rows'}, for want "
+                f"No area is defined for {self.places(lacking) or 'these rows'}, for want "
                 "of both positives and negatives. It is NaN, and is left out of any mean."
             )
         return notes
+
+    def places(self, flags: np.ndarray) -> str:
+        """The first few problems with [segment, class] flags, in words."""
+        found = np.argwhere(flags)
+        return listing([self.describe(*place) for place in found[:_NAMED_AT_MOST]], len(found))
 
     def describe(self, segment: int, class_index: int) -> str:
         return describe([self.class_axis("macro"), self.segment_axis], [class_index, segment])
@@ -132,12 +134,9 @@ class Sizes:
         frame = np.array(frames).swapaxes(0, 1)
         self.weight = frame[..., POSITIVES : NEGATIVES + 1]
         self.rows = frame[..., POSITIVE_ROWS : NEGATIVE_ROWS + 1]
-        self.usable = (self.rows[..., 0] > 0) & (self.rows[..., 1] > 0)
-
-    @property
-    def prevalence(self) -> np.ndarray:
-        total = self.weight[..., 0] + self.weight[..., 1]
-        return self.weight[..., 0] / np.where(self.usable, total, np.nan)
+        self.usable = np.logical_and(frame[..., POSITIVE_ROWS], frame[..., NEGATIVE_ROWS])
+        positives = np.where(self.usable, frame[..., POSITIVES], np.nan)
+        self.prevalence = positives / (positives + frame[..., NEGATIVES])
 
     def shares(self, average: str = "macro") -> np.ndarray:
         """Each class's part in a segment's average."""
@@ -191,6 +190,12 @@ def describe(axes: Sequence[Axis], positions: Sequence[int]) -> str:
         for axis, position in zip(axes, positions, strict=True)
         for name, names in axis.items()
     )
+
+
+def places(axes: Sequence[Axis], flags: np.ndarray) -> str:
+    """The first few flagged places, in words."""
+    found = np.argwhere(flags)
+    return listing([describe(axes, place) for place in found[:_NAMED_AT_MOST]], len(found))
 
 
 def listing(names: Sequence[str], total: int | None = None) -> str:
