@@ -24,6 +24,9 @@ _HEAD_CHARACTERS = 1 << 16
 # Before pandas 3.1 the default parser is off by a bit, which makes ties. Since, it is exact.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
+# Since 3.1 too, it parses text straight into Arrow if asked to, several times faster.
+_ARROW = _PANDAS >= (3, 1) and pd.StringDtype().storage == "pyarrow"
+_TEXT = "large_string[pyarrow]" if _ARROW else object
 NA_VALUES = sorted({w for word in MISSING_WORDS for w in (word, word.upper(), word.title())})
 NA_VALUES.append("NaN")
 
@@ -118,11 +121,11 @@ def _parse(
         cells = _sampled(header, k)
         integers = all(map(is_plain_integer, cells))
         if role in ("row_id", "cluster"):
-            dtypes |= {} if integers else {k: str}  # 007 is not 7
+            dtypes |= {} if integers else {k: _TEXT}  # 007 is not 7
         else:
             # pandas reads categories that all look numeric as numbers, but 1.10 is not 1.1.
-            words = any(parse_number(cell, ".") is None for cell in cells)
-            dtypes[k] = "category" if role == "label" or integers or words else object
+            words = not _ARROW and any(parse_number(cell, ".") is None for cell in cells)
+            dtypes[k] = "category" if role == "label" or integers or words else _TEXT
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are parsed later
         frame = pd.read_csv(

@@ -10,7 +10,7 @@ from aucdiff.data.choosing import Choice, choose_scores, column_numbers, names_a
 from aucdiff.data.class_columns import map_columns, refuse_other_class, require_distinct
 from aucdiff.data.columns import Roles, Table, find_columns
 from aucdiff.data.containers import check_length
-from aucdiff.data.grouping import Grouping, factorize, first_rows, require_complete, stacked
+from aucdiff.data.grouping import Grouping, factorize, require_complete, stacked
 from aucdiff.data.labels import check_classes, code_labels, find_label, require_rows
 from aucdiff.data.limits import check_models, check_rows
 from aucdiff.data.mistakes import (
@@ -146,10 +146,11 @@ def _split_by_model(table: Table, column: str, choice: Choice, start: int) -> li
     owners = _groups([table[column]], "model", table.from_text)
     require_complete(owners, option("model"), table.place)
     check_models(len(owners.names))
+    later = np.arange(1, len(owners.names), dtype=owners.codes.dtype)
     by_owner = np.argsort(owners.codes.astype(np.int16), kind="stable")  # a radix sort
-    members = np.split(by_owner, np.cumsum(owners.sizes())[:-1])
+    members = np.split(by_owner, owners.codes.searchsorted(later, sorter=by_owner))
     parts = []
-    for code in np.argsort(first_rows(owners)):
+    for code in np.argsort([rows[0] for rows in members]):
         name, rows = str(owners.names[code]), members[code]
         parts.append(
             Part(name, rows + start, {name: map_columns(methodcaller("take", rows), scores)})

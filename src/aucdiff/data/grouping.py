@@ -1,19 +1,18 @@
 """Values as integer codes: data sets, folds, clusters, row ids and labels."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from aucdiff.data import strings
 from aucdiff.data.containers import is_missing, library_of, only_column, read_only, to_column
-from aucdiff.data.limits import check_rows
+from aucdiff.data.limits import MAX_CLASSES, check_rows
 from aucdiff.data.wording import Place, counted, first_row, row_index
 from aucdiff.errors import InputError
-from aucdiff.kernels.checks import code_by_hash
 
-_WORTH_COMPILING = 50_000  # rows; below this, sorting the values takes a few milliseconds
+_WORTH_COMPILING = 20_000  # rows; below this, any way of coding takes a few milliseconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +20,7 @@ class Grouping:
     """Row `i` belongs to the group `names[codes[i]]`, and every name is used.
 
     In Predictions, codes are int32. While input is being checked they may be narrower, and -1
-    marks a missing value.
+    marks a missing value. Many thousands of unsorted ids may have a pandas array for `names`.
     """
 
     codes: np.ndarray
@@ -74,20 +73,21 @@ def factorize(values: Any, what: str, *, sort: bool = True) -> Grouping:
 
 
 def sorted_by_name(grouping: Grouping) -> Grouping:
+    names = np.asarray(grouping.names)
     try:
-        order = np.argsort(grouping.names, kind="stable")
+        order = np.argsort(names, kind="stable")
     except TypeError:  # numbers beside text
-        order = np.argsort([str(name) for name in grouping.names], kind="stable")
+        order = np.argsort([str(name) for name in names], kind="stable")
     new_codes = np.empty(len(order), np.int32)
     new_codes[order] = np.arange(len(order))
-    return Grouping(recode(grouping.codes, new_codes), grouping.names[order])
+    return Grouping(recode(grouping.codes, new_codes), names[order])
 
 
 def recode(codes: np.ndarray, new_codes: np.ndarray) -> np.ndarray:
     """Look each code up in `new_codes`. -1 stays -1."""
     if np.array_equal(new_codes, np.arange(len(new_codes))):
         return _stored(codes)
-    return read_only(np.append(new_codes, -1).astype(np.int32)[codes])
+    return read_only(np.append(new_codes, -1).astype(np.int32).take(codes))
 
 
 def compact(codes: np.ndarray, names: np.ndarray) -> Grouping:
@@ -97,8 +97,8 @@ def compact(codes: np.ndarray, names: np.ndarray) -> Grouping:
         new_codes = np.where(codes < 0, -1, np.searchsorted(kept, codes))
         return Grouping(read_only(new_codes.astype(np.int32)), names[kept])
     used = np.zeros(len(names) + 1, bool)
-    used[codes[:10_000]] = True
-    if not used[:-1].all():  # a few names all show in the first rows
+    used[codes[:: len(codes) // 10_000 + 1]] = True
+    if not used[:-1].all():  # a few names all show in a sample
         used[codes] = True
     used = used[:-1]
     if used.all():
@@ -131,7 +131,7 @@ def stacked(groupings: Sequence[Grouping], *, sort: bool) -> Grouping:
     """The rows of each grouping in turn, with equal names merged."""
     if len(groupings) == 1:
         return groupings[0]
-    names = [grouping.names for grouping in groupings]
+    names = [np.asarray(grouping.names) for grouping in groupings]
     if len({array.dtype for array in names}) > 1:
         # One id such as "7b" makes a whole file's ids text, and "7" must still pair with 7.
         text = any(isinstance(name, str) for array in names for name in array[:1])
@@ -144,17 +144,13 @@ def stacked(groupings: Sequence[Grouping], *, sort: bool) -> Grouping:
 
 def first_rows(grouping: Grouping) -> np.ndarray:
     """The first row of each group."""
-    return _first_rows(grouping.codes, len(grouping.names))
+    rows = np.full(len(grouping.names) + 1, len(grouping), np.int32)
+    np.minimum.at(rows, grouping.codes, np.arange(len(grouping), dtype=np.int32))
+    return rows[:-1]
 
 
 def _stored(codes: np.ndarray) -> np.ndarray:
     return read_only(codes.astype(np.int32) if codes.itemsize > 4 else codes)
-
-
-def _first_rows(codes: np.ndarray, count: int) -> np.ndarray:
-    rows = np.full(count + 1, len(codes), np.int32)
-    np.minimum.at(rows, codes, np.arange(len(codes), dtype=np.int32))
-    return rows[:-1]
 
 
 # Codes, names, and whether the names are already in their final order.
@@ -170,16 +166,25 @@ def _encode_natively(values: Any, what: str) -> _Encoded | None:
         used = compact(categorical.codes, np.asarray(categorical.categories))
         return used.codes, used.names, True
     if library == "pandas" and kind.partition("[")[0] in ("str", "string", "large_string"):
-        codes, names = values.factorize()
-        return codes, np.asarray(names, dtype=object), False
+        array = getattr(values, "array", values)
+        if array.dtype.storage.startswith("pyarrow") and (coded := _by_bytes(array)):
+            names = array.take(coded[1])
+            # Ids are only counted, and making a Python string of each costs more than all the rest.
+            return coded[0], names if len(names) > MAX_CLASSES else np.asarray(names, object), False
+        if array.dtype.storage != "python":
+            codes, names = array.factorize()
+            return codes, np.asarray(names, object), False
     if library == "polars" and kind == "string" and len(values) and not values.null_count():
         # Two labels need comparisons only, which are several times faster than hashing.
         second = values[(differs := values != values[0]).arg_max()]
         if differs.any() and (values == second).equals(differs):
             return differs.to_numpy().astype(np.int8), np.array([values[0], second], object), False
-    if library == "polars" and kind.startswith(("string", "categorical", "enum")):
-        numbers = _first_row_with_same_text(values) if kind == "string" else values.to_physical()
-        physical = factorize(numbers, what)
+    if library == "polars" and kind == "string" and (coded := _by_bytes(values)):
+        return coded[0], values.gather(coded[1]).to_numpy(), False
+    if library == "pyarrow" and kind in ("string", "large_string") and (coded := _by_bytes(values)):
+        return coded[0], np.asarray(values.take(coded[1])), False
+    if library == "polars" and kind.startswith(("categorical", "enum")):
+        physical = factorize(values.to_physical(), what)
         names = values.gather(first_rows(physical)).to_numpy()
         return physical.codes, names, kind.startswith("enum")
     if library == "pyarrow" and kind.startswith(("string", "large_string", "dictionary")):
@@ -192,11 +197,11 @@ def _encode_natively(values: Any, what: str) -> _Encoded | None:
     return None
 
 
-def _first_row_with_same_text(series: Any) -> Any:
-    """A cast to Categorical is much slower on ids, and adds them to polars' global table."""
-    polars = sys.modules["polars"]
-    first = polars.when(polars.col("text").is_not_null()).then(polars.first("row").over("text"))
-    return series.to_frame("text").with_row_index("row").select(first).to_series()
+def _by_bytes(column: Any) -> tuple[np.ndarray, np.ndarray] | None:
+    """The codes of a long and complete column of text, and their first rows."""
+    check_rows(len(column))
+    texts = strings.of_column(column) if len(column) >= _WORTH_COMPILING else None
+    return None if texts is None else texts.coded()
 
 
 def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
@@ -208,7 +213,11 @@ def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
         codes[~missing] = present
         return codes, names, in_order
     if array.dtype.kind in "OT":
-        return _encode_objects(array.tolist())
+        values = array.tolist()
+        if len(array) >= _WORTH_COMPILING and (texts := strings.of_objects(values)):
+            codes, rows = texts.coded()
+            return codes, array[rows].astype(object, copy=False), False
+        return _encode_objects(values)
     if array.dtype.kind in "iu" and len(array):
         low, high = int(array.min()), int(array.max())
         if high - low <= 4 * len(array) and high < 2**63:
@@ -218,12 +227,9 @@ def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
     if len(array) < _WORTH_COMPILING or array.dtype in (np.longdouble, np.clongdouble):
         names, codes = np.unique(array, return_inverse=True)
         return codes, names, True
-    array = np.ascontiguousarray(array + 0 if array.dtype.kind == "f" else array)  # -0.0 is 0.0
-    words = array.view(np.uint8 if array.itemsize % 4 else np.uint32).reshape(len(array), -1)
-    codes = np.empty(len(array), np.int32)
-    slots = np.zeros(1 << (len(array) * 3 // 2).bit_length(), np.int32)
-    count = code_by_hash(read_only(words), slots, codes)
-    return codes, array[_first_rows(codes, count)], False
+    array = array + 0 if array.dtype.kind == "f" else array  # -0.0 is 0.0
+    codes, rows = strings.of_fixed_width(array).coded()
+    return codes, array[rows], False
 
 
 def _encode_objects(values: list[Any]) -> _Encoded:

@@ -36,13 +36,14 @@ def pair(stack: Rows, parts: list[Part], missing: str, unused_ids: dict[str, Gro
     keys = _keys_by_id(stack, parts) if by_id else _keys_by_order(stack, parts)
     # The row of the stack that speaks for each case: that of the first part which has it.
     leader = np.empty(int(keys.max()) + 1, np.int32)
-    for part in reversed(parts):
-        leader[keys[part.rows]] = part.rows
-    leads = leader[keys]
+    own_keys = [keys.take(part.rows).astype(np.intp) for part in parts]
+    for part, own in zip(parts[::-1], own_keys[::-1], strict=True):
+        leader[own] = part.rows
+    leads = leader.take(keys)
+    kept = np.flatnonzero(leads == np.arange(len(leads), dtype=np.int32))
     labels = _agreed_labels(stack, leads)
-    _check_agreement(stack, leads, {} if by_id else unused_ids)
+    _check_agreement(stack, leads, {} if by_id else unused_ids, len(kept))
 
-    kept = np.sort(leader)
     paired = replace(
         stack,
         labels=Grouping(labels[kept], stack.labels.names),
@@ -60,18 +61,19 @@ def pair(stack: Rows, parts: list[Part], missing: str, unused_ids: dict[str, Gro
             )
             warn(paired.notes[-1])
     in_first = np.zeros(len(leader), bool)
-    in_first[keys[parts[0].rows]] = True
-    for part in parts:
-        if not in_first[keys[part.rows]].any():
+    in_first[own_keys[0]] = True
+    for part, own in zip(parts, own_keys, strict=True):
+        if not in_first[own].any():
             raise InputError(
                 f"{shown(part.name)} and {shown(parts[0].name)} share no rows. Check that "
                 f"{option('row_id')} names the same ids in both, and that their folds and data "
                 "sets have the same names."
             )
-    for part in parts:
+    kept_keys = keys.take(kept).astype(np.intp)
+    for part, own in zip(parts, own_keys, strict=True):
         position = np.full(len(leader), -1, np.int32)
-        position[keys[part.rows]] = np.arange(len(part.rows))
-        paired.models |= _gathered(part, position[keys[kept]], paired, missing)
+        position[own] = np.arange(len(own), dtype=np.int32)
+        paired.models |= _gathered(part, position.take(kept_keys), paired, missing)
     return paired
 
 
@@ -129,7 +131,8 @@ def _keys_by_order(stack: Rows, parts: list[Part]) -> np.ndarray:
 def _agreed_labels(stack: Rows, leads: np.ndarray) -> np.ndarray:
     """Label codes in which a case has no label if any of its rows has none."""
     codes, labels = stack.labels.codes, stack.labels
-    differs = (codes != codes[leads]) & (codes >= 0) & (codes[leads] >= 0)
+    leading = codes.take(leads)
+    differs = (codes != leading) & (codes >= 0) & (leading >= 0)
     if differs.any():
         row = first_row(differs)
         ids = stack.groups.get("row_id")
@@ -146,14 +149,15 @@ def _agreed_labels(stack: Rows, leads: np.ndarray) -> np.ndarray:
     return agreed
 
 
-def _check_agreement(stack: Rows, leads: np.ndarray, unused_ids: dict[str, Grouping]) -> None:
+def _check_agreement(
+    stack: Rows, leads: np.ndarray, unused_ids: dict[str, Grouping], cases: int
+) -> None:
     same = {}
     if "cluster" in stack.groups:
         same["cluster"] = stack.groups["cluster"].codes
     if stack.weights is not None:
         values, gaps = stack.weights
         same["weight"] = np.nan_to_num(values) if gaps is None else np.where(gaps, -1.0, values)
-    cases = np.count_nonzero(leads == np.arange(len(leads)))
     for name, ids in unused_ids.items():
         if len(ids.names) <= cases:  # else it numbers the stack, not the cases
             same[f"value in column {name!r}"] = ids.codes
@@ -179,6 +183,6 @@ def _gathered(part: Part, position: np.ndarray, paired: Rows, missing: str) -> d
 
     def gather(column: Numbers) -> Numbers:
         gaps = lacking if column.missing is None else lacking | column.missing[position]
-        return Numbers(read_only(column.values[position]), gaps if gaps.any() else None)
+        return Numbers(read_only(column.values.take(position)), gaps if gaps.any() else None)
 
     return {name: map_columns(gather, model) for name, model in part.models.items()}

@@ -59,7 +59,7 @@ def tidy_names(grouping: Grouping, *, na_is_a_name: bool) -> Grouping:
 
 def tidy_ids(ids: Grouping) -> Grouping:
     """Ids keep their letter case and leading zeros, and lose only the spaces around them."""
-    if ids.names.dtype != object or len(ids.names) == 0:
+    if ids.names.dtype.kind != "O" or len(ids.names) == 0:
         return ids
     with suppress(TypeError):  # some are numbers
         if _are_tidy(ids.names.tolist()):

@@ -1,0 +1,88 @@
+"""Number the distinct strings among millions, with no Python object for each.
+
+String `k` is the bytes from `offsets[k]` up to `offsets[k + 1]`. `words[at]` is the eight bytes
+from `at` on, so a string is read in a step or two.
+"""
+
+import numpy as np
+from numpy import int64, uint64
+
+from aucdiff.kernels.jit import inlined, kernel
+
+ONE, EIGHT, HALF = uint64(1), uint64(8), uint64(32)
+_BATCH = 256
+
+
+@inlined
+def _word(words: np.ndarray, at: uint64, end: uint64) -> uint64:
+    """Up to eight bytes before `end`. The last few bytes are read from further back."""
+    start = min(at, uint64(len(words) - 1))
+    unwanted = EIGHT * (EIGHT - min(end - at, EIGHT))
+    return words[start] >> (EIGHT * (at - start)) << unwanted
+
+
+@kernel
+def hash_strings(words: np.ndarray, offsets: np.ndarray, seed: int, hashes: np.ndarray) -> None:
+    factor = uint64(0x9E3779B97F4A7C15) + uint64(2 * seed)
+    for row in range(uint64(len(hashes))):
+        at, end = uint64(offsets[row]), uint64(offsets[row + ONE])
+        mixed = (end - at) * factor
+        while at < end:
+            word = _word(words, at, end)
+            mixed = (mixed ^ word ^ (word >> HALF)) * factor
+            mixed ^= mixed >> uint64(29)
+            at += EIGHT
+        mixed *= factor
+        hashes[row] = mixed ^ (mixed >> HALF)
+
+
+@kernel
+def number_hashes(
+    hashes: np.ndarray, slots: np.ndarray, codes: np.ndarray, first_rows: np.ndarray
+) -> int:
+    """Number the hashes as they appear, and count them. Rarely, two that differ share a number.
+
+    `slots` is zeroed, and its size is a power of two above the number of rows. A used slot holds
+    half of a hash, then one more than its number.
+    """
+    mask, count = uint64(len(slots) - 1), uint64(0)
+    for start in range(0, len(hashes), _BATCH):
+        rows = range(uint64(start), uint64(min(start + _BATCH, len(hashes))))
+        for row in rows:  # with no branch to mispredict, these reads overlap and warm the cache
+            codes[row] = slots[hashes[row] & mask]
+        for row in rows:
+            at, half = hashes[row] & mask, hashes[row] >> HALF
+            while slots[at] and slots[at] >> HALF != half:
+                at = (at + ONE) & mask
+            if not slots[at]:
+                first_rows[count] = row
+                count += ONE
+                slots[at] = (half << HALF) | count
+            codes[row] = slots[at] - ONE
+    return int64(count)
+
+
+@kernel
+def match_first_rows(
+    words: np.ndarray, offsets: np.ndarray, codes: np.ndarray, first_rows: np.ndarray, rows: tuple
+) -> bool:
+    """Whether each string in a range of rows equals the first that has its code."""
+    unlike, others = uint64(0), np.empty((_BATCH, 3), uint64)
+    for start in range(uint64(rows[0]), uint64(rows[1]), uint64(_BATCH)):
+        batch = range(uint64(min(_BATCH, rows[1] - int64(start))))
+        # Each read needs the one before, so each has a short loop in which many can overlap.
+        for k in batch:
+            others[k, 0] = first_rows[uint64(codes[start + k])]
+        for k in batch:
+            others[k, 0], others[k, 1] = offsets[others[k, 0]], offsets[others[k, 0] + ONE]
+        for k in batch:
+            others[k, 2] = words[min(others[k, 0], uint64(len(words) - 1))]
+        for k in batch:
+            at, end = uint64(offsets[start + k]), uint64(offsets[start + k + ONE])
+            other, other_end = others[k, 0], others[k, 1]
+            if end - at != other_end - other:
+                return False
+            while at < end:
+                unlike |= _word(words, at, end) ^ _word(words, other, other_end)
+                at, other = at + EIGHT, other + EIGHT
+    return not unlike
