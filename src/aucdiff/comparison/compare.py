@@ -19,6 +19,7 @@ from aucdiff.inference.units import Units
 from aucdiff.summaries.bands import curve_bands
 from aucdiff.summaries.options import METRICS, Metrics, Range
 from aucdiff.summaries.problems import Problems
+from aucdiff.summaries.ranking import rank_rows
 from aucdiff.summaries.tables import area_job
 
 MAX_DIFFERENCES = 20_000_000
@@ -138,18 +139,23 @@ def _same_rankings(problems: Problems, evidence: Evidence, pairs: np.ndarray) ->
     same = ~(np.logical_or(gaps.value, gaps.variance > 0)).any(axis=-1, keepdims=True)
     if not np.count_nonzero(same):
         return same
-    segments = problems.by_row(np.arange(len(problems.dataset_codes)))
+    classes = problems.class_count
+    # Only the data sets in question are ranked again.
+    suspect = same[:, :, :classes].any(axis=(0, 2, 3))[problems.dataset_codes]
+    rows, lengths = np.flatnonzero(problems.by_row(suspect)), np.diff(problems.bounds) * suspect
+    rows = rows if problems.order is None else problems.order[rows]
+    bounds, datasets = np.append(0, lengths.cumsum()), problems.dataset_codes.repeat(lengths)
 
     @cache
     def ranks(model: int, class_index: int) -> np.ndarray:
-        steps = problems.steps(problems.models[model], class_index, every_score=True)
+        scores = problems.predictions.scores[problems.models[model]][class_index].take(rows)
+        steps = rank_rows(np.ones(len(rows), bool), scores, bounds=bounds)
         assert steps.cells is not None
-        return steps.cells - 3 * steps.bounds[segments]
+        return steps.cells - 3 * steps.bounds[:-1].repeat(lengths)
 
-    classes = problems.class_count
     for class_index, pair in np.argwhere(same[:, :, :classes, 0].any(axis=1).T):
         a, b = (ranks(model, class_index) for model in pairs[pair])
-        same[pair, problems.dataset_codes[segments[a != b]], class_index] = False
+        same[pair, datasets[a != b], class_index] = False
     if problems.classes:
         same[:, :, -1] &= (same | np.isnan(gaps.value[..., :1]))[:, :, :-1].all(axis=2)
     return same

@@ -221,7 +221,8 @@ def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
     if array.dtype.kind in "iu" and len(array):
         low, high = int(array.min()), int(array.max())
         if high - low <= 4 * len(array) and high < 2**63:
-            offsets = np.subtract(array, low, dtype=np.int64, casting="unsafe")
+            offsets = array.astype(np.int64, copy=False)
+            offsets = offsets - low if low else offsets
             used = compact(offsets, np.arange(high - low + 1) + low)
             return used.codes, used.names, True
     if len(array) < _WORTH_COMPILING or array.dtype in (np.longdouble, np.clongdouble):

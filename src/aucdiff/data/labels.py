@@ -33,7 +33,11 @@ def zero_one_flags(labels: np.ndarray) -> np.ndarray | None:
 def code_labels(values: Any) -> Grouping:
     """Labels as codes into their sorted values, -1 where missing. 0/1 labels take a byte a row."""
     numeric = isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind in "biuf"
-    if numeric or library_of(values) == "torch":
+    library = library_of(values)
+    if library in ("polars", "pyarrow"):
+        kind = str(getattr(values, "dtype" if library == "polars" else "type", "")).lower()
+        numeric = kind.startswith(("bool", "int", "uint", "float", "double"))
+    if numeric or library == "torch":
         array, missing = to_column(values, "the labels")
         if missing is None and (flags := zero_one_flags(array)) is not None:
             return Grouping(flags.view(np.int8), np.array([0, 1], array.dtype))

@@ -6,11 +6,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
+from aucdiff.kernels.threads import each
+
 ADJUSTMENTS = ("holm", "bonferroni", "none")
+# A quantile takes as long as ranking this many rows.
+_ROWS_PER_QUANTILE, _QUANTILES_PER_JOB = 40, 2000
 
 
 def quantile(probability: float, df: ArrayLike = np.inf) -> np.ndarray:
-    return stdtrit(df, probability)
+    if not isinstance(df, np.ndarray) or df.size <= _QUANTILES_PER_JOB:
+        return stdtrit(df, probability)
+    pieces = np.array_split(df.ravel(), df.size // _QUANTILES_PER_JOB + 1)
+    found = each(lambda piece: stdtrit(piece, probability), pieces, df.size * _ROWS_PER_QUANTILE)
+    return np.concatenate(found).reshape(df.shape)
 
 
 def critical(level: float, df: ArrayLike = np.inf) -> np.ndarray:

@@ -64,7 +64,9 @@ def sample_size(
         q = float(critical(level, df))
         spread = math.sqrt(max(1 - q * skewness + q * q * wobble / 4, 0))
         needed = q * (1 - wobble / 8) + ndtri(power) * spread
-        rows = max(rows * needed * math.sqrt(variance) / gap, least)
+        rows, before = max(rows * needed * math.sqrt(variance) / gap, least), rows
+        if abs(rows - before) < 1e-6:
+            break
     rows = math.ceil(rows)
     positives = round(rows * prevalence)
     return SampleSize(rows, positives, rows - positives)
@@ -74,11 +76,19 @@ def growth_needed(
     variance: np.ndarray, df: np.ndarray, gap: float, level: float, power: float, fixed_df: bool
 ) -> np.ndarray:
     """The factor on a sample's size at which a gap is detectable."""
-    growth = np.ones_like(variance)
+    if fixed_df:
+        return variance * (reach(level, power, df) / gap) ** 2
+    growth = variance * (reach(level, power, np.inf) / gap) ** 2 + 0 * df
+    rows, unsettled = df + 1, np.isfinite(growth)
     for _ in range(30):
-        then = df if fixed_df else np.maximum((df + 1) * growth - 1, 1)
-        # Halfway steps, since small samples' quantiles would make whole ones swing.
-        growth = np.sqrt(growth * variance) * reach(level, power, then) / gap
+        before = growth[unsettled]
+        then = np.maximum(rows[unsettled] * before - 1, 1)
+        after = variance[unsettled] * (reach(level, power, then) / gap) ** 2
+        # Halfway steps in small samples, whose quantiles would make whole ones swing.
+        growth[unsettled] = after = np.where(then < 30, np.sqrt(before * after), after)
+        unsettled[unsettled] = np.abs(after - before) > 1e-9 * before
+        if not unsettled.any():
+            break
     return growth
 
 

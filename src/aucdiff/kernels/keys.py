@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import int64, uint64
 
-from aucdiff.kernels.jit import inlined
+from aucdiff.kernels.jit import inlined, kernel
 
 _SIGN = uint64(1 << 63)
 
@@ -20,11 +20,15 @@ def key(score: float | np.generic) -> uint64:
     return uint64(size if bits < 0 else -size) ^ _SIGN  # -0.0 ties with 0.0
 
 
-def scores_of(keys: np.ndarray, dtype: np.dtype) -> np.ndarray:
+@kernel
+def fill_scores(keys: np.ndarray, scores: np.ndarray) -> None:
     """The inverse of `key`."""
-    if dtype == uint64:
-        return ~keys
-    signed = (keys ^ _SIGN).view(int64)
-    if dtype == int64:
-        return ~signed
-    return np.copysign(np.abs(signed).view(np.float64), -signed).astype(dtype)
+    for at in range(uint64(len(keys))):
+        signed = int64(keys[at] ^ _SIGN)
+        if isinstance(scores[at], uint64):  # type: ignore[misc]
+            scores[at] = ~keys[at]
+        elif isinstance(scores[at], int64):  # type: ignore[misc]
+            scores[at] = ~signed
+        else:
+            bits = uint64(signed) | _SIGN if signed > 0 else uint64(-signed)
+            scores[at] = uint64(bits).view(np.float64)

@@ -8,7 +8,7 @@ from numpy import int64, uint64
 from aucdiff.kernels.areas import FRAME_WIDTH, GAP, HIT, TIED, area, totals
 from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.keys import key
-from aucdiff.kernels.sorting import compiled_work_size, sort_span
+from aucdiff.kernels.sorting import ONE, compiled_work_size, sort_span
 
 
 @kernel
@@ -52,6 +52,27 @@ def merge(positives: np.ndarray, negatives: np.ndarray, counts: np.ndarray) -> i
         step += 1
     counts[step, GAP] += len(negatives) - at
     return step + 1
+
+
+@kernel
+def merge_every_score(
+    positives: np.ndarray, negatives: np.ndarray, counts: np.ndarray, keys: np.ndarray
+) -> int:
+    """As `merge`, with a step for each distinct score, whose key is noted. Neither may be empty."""
+    hits, misses = uint64(len(positives)), uint64(len(negatives))
+    hit = miss = step = uint64(0)
+    last, in_hit, in_tied = min(positives[0], negatives[0]), uint64(0), uint64(0)
+    # Arithmetic in place of branches: the next label cannot be predicted.
+    for _ in range(hits + misses):
+        one, other = positives[min(hit, hits - ONE)], negatives[min(miss, misses - ONE)]
+        positive = uint64((hit < hits) & ((miss == misses) | (one <= other)))
+        own = one if positive else other
+        same = uint64(own == last)
+        step += same ^ ONE
+        in_hit, in_tied = in_hit * same + positive, in_tied * same + (positive ^ ONE)
+        counts[step, HIT], counts[step, TIED], keys[step] = in_hit, in_tied, own
+        hit, miss, last = hit + positive, miss + (positive ^ ONE), own
+    return int64(step) + 2
 
 
 @kernel

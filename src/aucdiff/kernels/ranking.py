@@ -7,9 +7,15 @@ and the row number. So words sort by falling score, with positives first among t
 import numpy as np
 from numpy import int64, uint64
 
-from aucdiff.kernels.jit import kernel
+from aucdiff.kernels.jit import inlined, kernel
 from aucdiff.kernels.keys import key
 from aucdiff.kernels.sorting import ONE, sort_span
+
+
+@inlined
+def packed(offset: uint64, negative: bool, row: int, dropped_bits: int, row_bits: int) -> uint64:
+    lead = offset >> uint64(dropped_bits)
+    return (((lead << ONE) | uint64(negative)) << uint64(row_bits)) | uint64(row)
 
 
 @kernel
@@ -37,9 +43,8 @@ def sort_words(
     work: np.ndarray,
 ) -> None:
     for row in range(len(scores)):
-        lead = (key(scores[row]) - low) >> uint64(dropped_bits)
-        negative = uint64(not is_positive[row])
-        words[row] = (((lead << ONE) | negative) << uint64(row_bits)) | uint64(row)
+        negative = not is_positive[row]
+        words[row] = packed(key(scores[row]) - low, negative, row, dropped_bits, row_bits)
     for segment in range(len(bounds) - 1):
         sort_span(words, bounds[segment], bounds[segment + 1], row_bits, work)
 

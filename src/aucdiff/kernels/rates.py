@@ -61,6 +61,29 @@ def cut(
 
 
 @kernel
+def count_cuts(
+    scores: np.ndarray,
+    is_positive: np.ndarray,
+    bounds: np.ndarray,
+    cuts: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    """As `cut`, for a few cuts and no cells: a pass for each, which vectorises."""
+    for segment in range(len(bounds) - 1):
+        tp = called = 0
+        for at in range(len(cuts) + 1):
+            step = segment * (len(cuts) + 1) + at
+            rows[step, HIT], rows[step, TIED] = -tp, tp - called
+            tp = called = 0
+            for row in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
+                reaches = at == len(cuts) or scores[row] >= cuts[at]
+                called += reaches
+                tp += reaches & is_positive[row]
+            rows[step, HIT] += tp
+            rows[step, TIED] += called - tp
+
+
+@kernel
 def weight_moments(
     cells: np.ndarray,
     weights: np.ndarray,

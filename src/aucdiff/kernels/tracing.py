@@ -135,3 +135,11 @@ def trace(
         if skipped:
             count = _put(xy, ends, count, start, -1)
         point_bounds[segment + 1] = count
+
+
+@kernel
+def note_scores(cells: np.ndarray, scores: np.ndarray, found: np.ndarray) -> None:
+    """Give each step the score of the rows that are at it."""
+    for row in range(uint64(len(cells))):
+        if cells[row] % 3 != GAP:
+            found[uint64(cells[row] // 3)] = scores[row]

@@ -9,6 +9,7 @@ import pandas as pd
 from aucdiff.data.predictions import Predictions, as_predictions
 from aucdiff.data.wording import listed
 from aucdiff.errors import InputError, warn
+from aucdiff.kernels.threads import each
 from aucdiff.summaries.keyed import ragged_table
 from aucdiff.summaries.options import WHOLE, Range, check_choice, check_level, check_range
 from aucdiff.summaries.problems import Problems, Sizes
@@ -40,7 +41,7 @@ class Curves:
         self._problems = problems = Problems(as_predictions(predictions, "curves"))
         self._steps = problems.map(problems.steps)
         for steps in self._steps:
-            steps.cells = steps.sorted_positives = None  # a plot needs the counts alone
+            steps.cells = steps.keys = None  # a plot needs the counts alone
         self._sizes = Sizes([steps.frame for steps in self._steps[: problems.class_count]])
         for note in problems.one_class_notes(self._sizes):
             warn(note)
@@ -60,11 +61,12 @@ class Curves:
     def _points_of(self, model: str, class_index: int) -> list[tuple["np.ndarray", dict[str, Any]]]:
         steps = self._problems.steps(model, class_index, every_score=True)
         scores = steps.thresholds(self._problems.scores(model, class_index))
-        traces = (trace(steps, curve, self.xlim, self.ylim) for curve in CURVES)
-        return [
-            (lengths, {"x": x, "y": y, "threshold": threshold_column(scores[ends], ends < 0)})
-            for lengths, x, y, ends in traces
-        ]
+
+        def points(curve: str) -> tuple["np.ndarray", dict[str, Any]]:
+            lengths, x, y, ends = trace(steps, curve, self.xlim, self.ylim)
+            return lengths, {"x": x, "y": y, "threshold": threshold_column(scores[ends], ends < 0)}
+
+        return each(points, CURVES, len(scores))
 
     def part(self, *, xlim: Range = WHOLE, ylim: Range = WHOLE) -> "Curves":
         """What lies inside a box. Its plot shades the box, and gives the areas that `pauc` does."""

@@ -10,7 +10,10 @@ from aucdiff.data.containers import read_only
 from aucdiff.kernels import areas, rates
 from aucdiff.kernels.tallies import add_by_code
 from aucdiff.summaries.problems import Problems
+from aucdiff.summaries.sampling import needs_cells
 from aucdiff.summaries.steps import Steps
+
+_FEW_CUTS = 8
 
 
 def exact_cuts(thresholds: Sequence[Any], dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
@@ -31,9 +34,13 @@ def cut_steps(problems: Problems, model: str, class_index: int, cuts: np.ndarray
     scores, segments = problems.scores(model, class_index), len(problems.bounds) - 1
     bounds = np.arange(segments + 1) * (len(cuts) + 1)
     counts = rows = np.zeros((bounds[-1], 3))
-    cells, frame = np.empty(len(scores), np.uint32), np.zeros((segments, areas.FRAME_WIDTH))
+    cells, frame = None, np.zeros((segments, areas.FRAME_WIDTH))
     column = map(read_only, (scores, problems.is_positive(class_index)))
-    rates.cut(*column, problems.bounds, cuts, rows.reshape(-1), cells)
+    if len(cuts) > _FEW_CUTS or needs_cells(problems):
+        cells = np.empty(len(scores), np.uint32)
+        rates.cut(*column, problems.bounds, cuts, rows.reshape(-1), cells)
+    else:
+        rates.count_cuts(*column, problems.bounds, cuts, rows)
     if problems.weights is not None:
         counts = np.zeros(rows.shape)
         add_by_code(cells, problems.weights, counts.reshape(-1))

@@ -12,6 +12,7 @@ from aucdiff.data.predictions import Predictions, as_predictions
 from aucdiff.data.wording import listed, plain, shown
 from aucdiff.errors import InputError, warn
 from aucdiff.kernels.areas import GAP
+from aucdiff.kernels.threads import each
 from aucdiff.summaries.cutting import cut_steps, exact_cuts
 from aucdiff.summaries.envelope import (
     free_rate_limits,
@@ -29,6 +30,9 @@ from aucdiff.summaries.tracing import threshold_column
 Part = tuple[np.ndarray, np.ndarray, dict[str, Any]]
 
 _RATES = ("sensitivity", "specificity", "precision")
+_COLUMNS = [rate + suffix for rate in _RATES for suffix in ("", "_lower", "_upper")]
+# Rows of a long table whose arithmetic stays in the cache.
+_BLOCK = 1 << 15
 # A rate meets a target that it equals on paper, as 7/100 does 0.07.
 _ROUNDING = 1e-12
 
@@ -101,16 +105,26 @@ def _numbers(given: Any, name: str) -> list[Any]:
 
 
 def _at_every_score(problems: Problems, level: float, model: str, class_index: int) -> Part:
-    steps = problems.steps(model, class_index, every_score=True)
+    steps = problems.steps(model, class_index, cells=needs_cells(problems), every_score=True)
     sampling, lengths = Sampling.of(problems, steps, level), np.diff(steps.bounds) - 1
-    step: Any = slice(-1)  # a segment's last step has no score
-    segment = np.zeros(1, np.intp)
-    if len(lengths) > 1 or needs_cells(problems):
-        segment = np.repeat(np.arange(len(lengths)), lengths)
-        step = np.arange(len(segment)) + segment
-    scores = steps.thresholds(problems.scores(model, class_index))[step]
-    rates = _rates(sampling, sampling.called[:, step], step, segment)
-    return steps.frame, lengths, {"threshold": threshold_column(scores), **_columns(rates)}
+    ends, called = lengths.cumsum(), sampling.called
+    scores = steps.thresholds(problems.scores(model, class_index))
+    thresholds, table = np.empty(ends[-1], scores.dtype), np.empty((len(_COLUMNS), ends[-1]))
+
+    def fill(start: int) -> None:
+        stop = min(start + _BLOCK, ends[-1])
+        step: Any = slice(start, stop)
+        segment = np.zeros(1, np.intp)
+        if len(lengths) > 1 or needs_cells(problems):
+            segment = ends.searchsorted(rows := np.arange(start, stop), "right")
+            step = rows + segment  # a segment's last step has no score
+        thresholds[start:stop] = scores[step]
+        columns = _columns(_rates(sampling, called[:, step], step, segment))
+        np.stack(list(columns.values()), out=table[:, start:stop])
+
+    each(fill, range(0, ends[-1], _BLOCK), table.size)
+    columns = dict(zip(_COLUMNS, table, strict=True))
+    return steps.frame, lengths, {"threshold": threshold_column(thresholds), **columns}
 
 
 def _at_thresholds(
@@ -214,8 +228,5 @@ def _rates(sampling: Sampling, called: np.ndarray, step: Any, segment: np.ndarra
 
 
 def _columns(rates: list[Rate]) -> dict[str, np.ndarray]:
-    return {
-        name + suffix: values.ravel()
-        for name, (rate, limits) in zip(_RATES, rates, strict=True)
-        for suffix, values in zip(("", "_lower", "_upper"), (rate, *limits), strict=True)
-    }
+    columns = [values.ravel() for rate, limits in rates for values in (rate, *limits)]
+    return dict(zip(_COLUMNS, columns, strict=True))

@@ -20,7 +20,7 @@ def check_choice(value: Any, name: str, choices: Sequence[str]) -> str:
 
 
 def check_metrics(metrics: Metrics) -> tuple[str, ...]:
-    if metrics is None:
+    if metrics is None or metrics is METRICS:
         return METRICS
     listed = (
         metrics if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]

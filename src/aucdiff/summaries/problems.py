@@ -5,7 +5,7 @@ then any of their own; two classes make one problem, so that axis has length one
 """
 
 from collections.abc import Callable, Sequence
-from itertools import product
+from itertools import pairwise, product
 from typing import TypeVar
 
 import numpy as np
@@ -23,6 +23,8 @@ from aucdiff.summaries.steps import Steps
 Result = TypeVar("Result")
 
 _NAMED_AT_MOST = 8
+# Many small segments are evaluated in parts that fit the cache, and can run on separate threads.
+_ROWS_PER_PART = 1 << 16
 
 
 class Problems:
@@ -61,8 +63,8 @@ class Problems:
         """Each segment's value, once for each of its rows."""
         return np.repeat(values, np.diff(self.bounds), axis=0)
 
-    def is_positive(self, class_index: int) -> np.ndarray:
-        return self.labels == class_index if self.classes else self.labels
+    def is_positive(self, class_index: int, rows: slice = slice(None)) -> np.ndarray:
+        return self.labels[rows] == class_index if self.classes else self.labels[rows]
 
     def scores(self, model: str, class_index: int) -> np.ndarray:
         return self.arranged(self.predictions.scores[model][class_index])
@@ -71,25 +73,39 @@ class Problems:
         self, model: str, class_index: int, *, cells: bool = False, every_score: bool = False
     ) -> Steps:
         column = (self.is_positive(class_index), self.scores(model, class_index))
-        if cells or every_score:
-            return rank_rows(*column, self.weights, self.bounds, every_score=every_score)
-        return count_steps(*column, self.weights, self.bounds)
+        rank = rank_rows if cells else count_steps
+        return rank(*column, self.weights, self.bounds, every_score=every_score)
 
     def map(self, job: Callable[[str, int], Result]) -> list[Result]:
         """The job's result for each model and, within it, each class."""
         columns = list(product(self.models, range(self.class_count)))
         return each(lambda column: job(*column), columns, len(self.labels) * len(columns))
 
-    def evaluate(self, job: Callable[[Steps], np.ndarray]) -> tuple[np.ndarray, "Sizes"]:
+    def evaluate(
+        self, job: Callable[[Steps], np.ndarray], rank: Callable[..., Steps] = count_steps
+    ) -> tuple[np.ndarray, "Sizes"]:
         """Stack a job's values, which have a row for each segment, for every model and class."""
 
-        def run(model: str, class_index: int) -> tuple[np.ndarray, np.ndarray]:
-            steps = self.steps(model, class_index)
+        def run(task: tuple[str, int, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+            model, class_index, bounds = task
+            rows, column = slice(bounds[0], bounds[-1]), self.predictions.scores[model][class_index]
+            scores = column[rows] if self.order is None else column.take(self.order[rows])
+            weights = None if self.weights is None else self.weights[rows]
+            steps = rank(self.is_positive(class_index, rows), scores, weights, bounds - bounds[0])
             return job(steps), steps.frame
 
-        values, frames = zip(*self.map(run), strict=True)
-        stacked = np.array(values).reshape(len(self.models), self.class_count, *values[0].shape)
-        return stacked.swapaxes(1, 2), Sizes(frames[: self.class_count])
+        tasks = product(self.models, range(self.class_count), self._parts())
+        shape = (len(self.models), self.class_count, len(self.bounds) - 1)
+        found = each(run, tasks, len(self.labels) * shape[0] * shape[1])
+        values, frames = map(np.concatenate, zip(*found, strict=True))
+        stacked = values.reshape(*shape, *values.shape[1:]).swapaxes(1, 2)
+        return stacked, Sizes(frames.reshape(*shape, -1)[0])
+
+    def _parts(self) -> list[np.ndarray]:
+        """The bounds of runs of segments."""
+        starts = self.bounds.searchsorted(np.arange(0, self.bounds[-1], _ROWS_PER_PART))
+        cuts = sorted({0, *starts.tolist(), len(self.bounds) - 1})
+        return [self.bounds[first : last + 1] for first, last in pairwise(cuts)]
 
     def class_axis(self, average: str | None = None) -> Axis:
         if not self.classes:
@@ -130,7 +146,7 @@ class Problems:
 class Sizes:
     """The positives and negatives of each segment and class, as rows and as weight."""
 
-    def __init__(self, frames: Sequence[np.ndarray]) -> None:
+    def __init__(self, frames: Sequence[np.ndarray] | np.ndarray) -> None:
         frame = np.array(frames).swapaxes(0, 1)
         self.weight = frame[..., POSITIVES : NEGATIVES + 1]
         self.rows = frame[..., POSITIVE_ROWS : NEGATIVE_ROWS + 1]

@@ -1,16 +1,19 @@
-"""One sort, from a score column to its steps. Never an argsort, which is far slower."""
+"""From a score column to its steps, by one sort. Never an argsort, which is far slower."""
+
+import math
 
 import numpy as np
 
-from aucdiff.data.containers import read_only
 from aucdiff.kernels import areas, merging, ranking
 from aucdiff.kernels.sorting import sort_span, work_size
 from aucdiff.kernels.tallies import add_by_code
 from aucdiff.kernels.threads import each, thread_count
+from aucdiff.summaries.sorting import sorted_classes, sorted_words
 from aucdiff.summaries.steps import Steps
 
 # Each part of a column that is sorted on its own thread costs one more merge.
 _MOST_PARTS = 4
+_SAMPLE = 4096
 
 
 def count_steps(
@@ -18,11 +21,13 @@ def count_steps(
     scores: np.ndarray,
     weights: np.ndarray | None = None,
     bounds: np.ndarray | None = None,
+    *,
+    every_score: bool = False,
 ) -> Steps:
-    """The steps of each segment, by the quickest way."""
+    """As `rank_rows`, by the quickest way, which may not give the rows' cells."""
     if weights is None and (bounds is None or len(bounds) == 2):
-        return _merge_classes(is_positive, scores)
-    return rank_rows(is_positive, scores, weights, bounds)
+        return (_merge_every_score if every_score else _merge_classes)(is_positive, scores)
+    return rank_rows(is_positive, scores, weights, bounds, every_score=every_score)
 
 
 def rank_rows(
@@ -41,7 +46,7 @@ def rank_rows(
     size = len(scores)
     bounds = np.array([0, size]) if bounds is None else bounds
     row_bits = max(size - 1, 1).bit_length()
-    words = _sorted_words(is_positive, scores, bounds, row_bits)
+    words = sorted_words(is_positive, scores, bounds, row_bits)
     tally = np.zeros(3 * most_steps(is_positive, bounds, every_score))
     cells = np.empty(size, np.uint32) if out is None else out
     step_bounds = np.zeros(len(bounds), np.int64)
@@ -70,41 +75,55 @@ def usable_weights(weights: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
     return kept, scaled[kept]
 
 
-def _sorted_words(
-    is_positive: np.ndarray, scores: np.ndarray, bounds: np.ndarray, row_bits: int
-) -> np.ndarray:
-    words = np.empty(len(scores), np.uint64)
-    if not len(scores):
-        return words
-    scores, is_positive = read_only(scores), read_only(is_positive)
-    low, high, varying = ranking.key_range(scores)
-    dropped_bits = max(0, (high - low).bit_length() - (63 - row_bits))
-    work = np.empty(work_size(len(scores)), np.uint64)
-    arguments = (bounds, np.uint64(low), dropped_bits, row_bits, words, work)
-    ranking.sort_words(scores, is_positive, *arguments)
-    if varying % (1 << dropped_bits):
-        ranking.refine(scores, *arguments)
-    return words
+def steps_at_break_even(
+    is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None, bounds: np.ndarray
+) -> Steps:
+    """Steps that include the rank which equals the number of positives. The frame places them.
+
+    A sample brackets that rank. In the rare case that it misses, all the rows are ranked.
+    """
+    size, positives = len(scores), np.count_nonzero(is_positive)
+    if weights is not None or len(bounds) > 2 or size < 8 * _SAMPLE:
+        return count_steps(is_positive, scores, weights, bounds)
+    sample = np.sort(scores[:: size // _SAMPLE + 1])[::-1]
+    expected = len(sample) * positives / size
+    slack = 4 * math.sqrt(expected * (1 - positives / size)) + 4
+    first, last = int(expected - slack), int(expected + slack)
+    above = scores > sample[first] if first > 0 else np.zeros(size, bool)
+    inside = np.flatnonzero((scores >= sample[last]) ^ above if last < len(sample) else ~above)
+    passed, tp = np.count_nonzero(above), np.count_nonzero(above & is_positive)
+    if not passed < positives <= passed + len(inside):
+        return _merge_classes(is_positive, scores)
+    steps = _merge_classes(is_positive[inside], scores[inside])
+    whole, before = (positives, size - positives), (tp, passed - tp)
+    steps.frame[0] = (*whole, *before, *before, *whole)
+    return steps
 
 
 def _merge_classes(is_positive: np.ndarray, scores: np.ndarray) -> Steps:
     size = len(scores)
     parts = min(thread_count(size), _MOST_PARTS)
-
-    def split(part: int) -> tuple[np.ndarray, np.ndarray]:
-        rows = slice(size * part // parts, size * (part + 1) // parts)
-        labels, own = read_only(is_positive[rows]), read_only(scores[rows])
-        keys = np.empty(len(own), np.uint64)
-        cut = merging.split(labels, own, keys, np.empty(work_size(len(own)), np.uint64))
-        return keys[:cut], keys[cut:]
-
-    halves = each(split, range(parts), size)
+    spans = [slice(size * part // parts, size * (part + 1) // parts) for part in range(parts)]
+    halves = each(lambda rows: sorted_classes(is_positive[rows], scores[rows]), spans, size)
     positives = np.concatenate([half[0] for half in halves])
     if parts > 1:
         sort_span(positives, 0, len(positives), 0, np.empty(work_size(len(positives)), np.uint64))
     counts = np.zeros((len(positives) + 1, 3))
     for _, negatives in halves:
         steps = merging.merge(positives, negatives, counts)
-    counts, bounds, frame = counts[:steps], np.array([0, steps]), np.zeros((1, areas.FRAME_WIDTH))
+    return _whole_curve(counts[:steps], positives)
+
+
+def _merge_every_score(is_positive: np.ndarray, scores: np.ndarray) -> Steps:
+    positives, negatives = sorted_classes(is_positive, scores)
+    if not (len(positives) and len(negatives)):
+        return rank_rows(is_positive, scores, every_score=True)
+    counts, keys = np.zeros((len(scores) + 1, 3)), np.empty(len(scores), np.uint64)
+    steps = merging.merge_every_score(positives, negatives, counts, keys)
+    return _whole_curve(counts[:steps], keys[: steps - 1])
+
+
+def _whole_curve(counts: np.ndarray, keys: np.ndarray) -> Steps:
+    bounds, frame = np.array([0, len(counts)]), np.zeros((1, areas.FRAME_WIDTH))
     areas.totals(counts, counts, bounds, frame)
-    return Steps(counts, counts, bounds, frame, None, positives)
+    return Steps(counts, counts, bounds, frame, None, keys)

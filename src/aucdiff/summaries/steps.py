@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aucdiff.data.containers import read_only
 from aucdiff.kernels import areas, influences
 from aucdiff.kernels.areas import HIT, NEGATIVES, POSITIVES
-from aucdiff.kernels.keys import scores_of
+from aucdiff.kernels.keys import fill_scores
+from aucdiff.kernels.tracing import note_scores
 from aucdiff.summaries.options import WHOLE, Range
 
 
@@ -20,8 +22,8 @@ class Steps:
     frame: np.ndarray
     # Each row's place in the flattened `counts`, where the ranking kept row numbers.
     cells: np.ndarray | None = None
-    # The positives' sorted keys, where it did not.
-    sorted_positives: np.ndarray | None = None
+    # Where it did not, sorted keys: one for each step with a score, or one for each positive.
+    keys: np.ndarray | None = None
 
     @property
     def positives(self) -> np.ndarray:
@@ -63,12 +65,12 @@ class Steps:
     def thresholds(self, scores: np.ndarray) -> np.ndarray:
         """Each step's score, from the column that was ranked. A segment's last step has none."""
         found = np.zeros(len(self.counts), scores.dtype)
-        if self.sorted_positives is not None:
-            passed = np.cumsum(self.rows[:-1, HIT]).astype(np.intp)
-            found[:-1] = scores_of(self.sorted_positives[passed - 1], scores.dtype)
+        if (keys := self.keys) is not None:
+            if len(keys) >= len(found):
+                keys = keys[np.cumsum(self.rows[:-1, HIT]).astype(np.intp) - 1]
+            fill_scores(keys, found)
         elif self.cells is not None:
-            scored = self.cells % 3 != areas.GAP
-            found[self.cells[scored] // 3] = scores[scored]
+            note_scores(self.cells, read_only(scores), found)
         return found
 
     def edge_heights(self, xlim: Range) -> np.ndarray:

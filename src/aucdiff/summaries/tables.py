@@ -21,6 +21,7 @@ from aucdiff.summaries.options import (
     check_range,
 )
 from aucdiff.summaries.problems import Problems, Sizes
+from aucdiff.summaries.ranking import count_steps, steps_at_break_even
 from aucdiff.summaries.steps import Steps
 
 
@@ -111,7 +112,7 @@ def prbe(predictions: Predictions) -> pd.DataFrame:
     def positives_on_top(steps: Steps) -> np.ndarray:
         return steps.locate("rank", steps.positives[:, None])[0, :, 0]
 
-    problems, found, sizes = _summarise(predictions, "prbe", positives_on_top)
+    problems, found, sizes = _summarise(predictions, "prbe", positives_on_top, steps_at_break_even)
     value = np.where(sizes.usable & (found > 0), found, np.nan) / sizes.weight[..., 0]
     return keyed_table(problems.axes(), {"prbe": value, "baseline": sizes.prevalence})
 
@@ -124,10 +125,13 @@ def area_job(
 
 
 def _summarise(
-    predictions: Predictions, name: str, job: Callable[[Steps], np.ndarray]
+    predictions: Predictions,
+    name: str,
+    job: Callable[[Steps], np.ndarray],
+    rank: Callable[..., Steps] = count_steps,
 ) -> tuple[Problems, np.ndarray, Sizes]:
     problems = Problems(as_predictions(predictions, name))
-    values, sizes = problems.evaluate(job)
+    values, sizes = problems.evaluate(job, rank)
     for note in problems.one_class_notes(sizes):
         warn(note)
     return problems, values, sizes
