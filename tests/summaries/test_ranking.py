@@ -7,8 +7,10 @@ import joblib
 import numpy as np
 import pytest
 from scipy.stats import rankdata
+from sklearn.metrics import roc_auc_score
 
 import aucdiff
+from aucdiff.summaries import sorting
 from aucdiff.summaries.ranking import count_steps, rank_rows
 
 ROWS = 70_000
@@ -35,8 +37,11 @@ def awkward_scores(kind, random):
 KINDS = "normal,float32,ties,signed zeros,infinite,outlier,short runs,int64,uint64,constant"
 
 
+@pytest.mark.parametrize("long", [1000, sorting.LONG])
 @pytest.mark.parametrize("kind", KINDS.split(","))
-def test_both_sorts_agree_with_midranks(kind):
+def test_both_sorts_agree_with_midranks(kind, long, monkeypatch):
+    monkeypatch.setattr(sorting, "LONG", long)
+    monkeypatch.setattr(sorting, "_ROWS_PER_BIN", 100)
     random = np.random.default_rng(0)
     scores, labels = awkward_scores(kind, random), random.random(ROWS) < 0.3
     distinct, dense = np.unique(scores, return_inverse=True)
@@ -49,6 +54,55 @@ def test_both_sorts_agree_with_midranks(kind):
     np.testing.assert_array_equal(every.cells // 3, len(distinct) - 1 - dense)
     np.testing.assert_array_equal(every.thresholds(scores)[:-1], distinct[::-1])
     np.testing.assert_array_equal(merged.thresholds(scores), ranked.thresholds(scores))
+    every_merged = count_steps(labels, scores, every_score=True)
+    np.testing.assert_array_equal(every_merged.counts, every.counts)
+    np.testing.assert_array_equal(every_merged.thresholds(scores), every.thresholds(scores))
+
+
+@pytest.mark.parametrize("prevalence", [0.0002, 0.3, 0.9998])
+@pytest.mark.parametrize("kind", [*KINDS.split(","), "periodic"])
+def test_break_even_is_the_share_of_positives_on_top(kind, prevalence):
+    random = np.random.default_rng(0)
+    if kind == "periodic":  # a sample of evenly spaced rows sees only the lowest scores
+        scores = np.arange(ROWS) % 18 + random.random(ROWS)
+    else:
+        scores = awkward_scores(kind, random)
+    labels = random.random(ROWS) < prevalence
+    labels[scores.argmax()] = True
+    cut = np.sort(scores)[-labels.sum()]
+    above, tied = scores > cut, scores == cut
+    found = labels[above].sum() + (labels.sum() - above.sum()) * labels[tied].mean()
+    table = aucdiff.prbe(aucdiff.Predictions(labels, scores))
+    assert table["prbe"][0] == pytest.approx(found / labels.sum(), rel=1e-12)
+    assert table["baseline"][0] == labels.mean()
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_data_sets_of_very_different_sizes_keep_their_own_rows(weighted):
+    random = np.random.default_rng(0)
+    sizes = [50, 150_000, 60, 70, 40_000, 40_000, 80]
+    site = random.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    labels, scores = random.random(len(site)) < 0.4, random.random(len(site))
+    weights = random.integers(3, size=len(site)) if weighted else np.ones(len(site))
+    design = {"dataset": site, "weights": weights if weighted else None}
+    table = aucdiff.auc(aucdiff.Predictions(labels, scores, **design), metrics="roc_auc")
+    expected = [
+        roc_auc_score(labels[own], scores[own], sample_weight=weights[own])
+        for own in site == np.arange(len(sizes))[:, None]
+    ]
+    np.testing.assert_allclose(table["auc"], expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("cuts", [1, 8, 9])
+@pytest.mark.parametrize("kind", ["ties", "infinite", "uint64"])
+def test_rates_at_few_and_many_thresholds(kind, cuts):
+    random = np.random.default_rng(0)
+    scores, labels = awkward_scores(kind, random), random.random(ROWS) < 0.3
+    thresholds = [k - 2 for k in range(cuts)] if kind != "uint64" else list(range(cuts))
+    table = aucdiff.operating_points(aucdiff.Predictions(labels, scores), threshold=thresholds)
+    called = np.array([scores >= threshold for threshold in thresholds])
+    np.testing.assert_allclose(table["sensitivity"], called[:, labels].mean(axis=1))
+    np.testing.assert_allclose(table["specificity"], 1 - called[:, ~labels].mean(axis=1))
 
 
 @pytest.mark.parametrize("kind", ["outlier", "ties", "short runs"])

@@ -12,7 +12,7 @@ from aucdiff.errors import InputError
 
 def library_of(values: Any) -> str:
     """The package that defines the container, or its nearest known base class."""
-    return _library_of_type(type(values))
+    return _library_of_type(values.__class__)
 
 
 @lru_cache(maxsize=256)
@@ -29,7 +29,7 @@ def read_only(array: np.ndarray) -> np.ndarray:
     array = np.ascontiguousarray(array)
     if array.flags.writeable:
         array = array.view()
-        array.setflags(False)
+        array.setflags(write=False)
     return array
 
 

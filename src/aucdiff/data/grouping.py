@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 
 from aucdiff.data import strings
-from aucdiff.data.containers import is_missing, library_of, only_column, read_only, to_column
-from aucdiff.data.limits import MAX_CLASSES, check_rows
+from aucdiff.data.containers import library_of, only_column, read_only, to_column
+from aucdiff.data.limits import check_rows
 from aucdiff.data.wording import Place, counted, first_row, row_index
 from aucdiff.errors import InputError
-
-_WORTH_COMPILING = 20_000  # rows; below this, any way of coding takes a few milliseconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,23 +164,12 @@ def _encode_natively(values: Any, what: str) -> _Encoded | None:
         used = compact(categorical.codes, np.asarray(categorical.categories))
         return used.codes, used.names, True
     if library == "pandas" and kind.partition("[")[0] in ("str", "string", "large_string"):
-        array = getattr(values, "array", values)
-        if array.dtype.storage.startswith("pyarrow") and (coded := _by_bytes(array)):
-            names = array.take(coded[1])
-            # Ids are only counted, and making a Python string of each costs more than all the rest.
-            return coded[0], names if len(names) > MAX_CLASSES else np.asarray(names, object), False
-        if array.dtype.storage != "python":
-            codes, names = array.factorize()
-            return codes, np.asarray(names, object), False
-    if library == "polars" and kind == "string" and len(values) and not values.null_count():
-        # Two labels need comparisons only, which are several times faster than hashing.
-        second = values[(differs := values != values[0]).arg_max()]
-        if differs.any() and (values == second).equals(differs):
-            return differs.to_numpy().astype(np.int8), np.array([values[0], second], object), False
-    if library == "polars" and kind == "string" and (coded := _by_bytes(values)):
-        return coded[0], values.gather(coded[1]).to_numpy(), False
-    if library == "pyarrow" and kind in ("string", "large_string") and (coded := _by_bytes(values)):
-        return coded[0], np.asarray(values.take(coded[1])), False
+        return *strings.code_pandas(getattr(values, "array", values)), False
+    if kind in ("string", "large_string") and len(values) >= strings.WORTH_COMPILING:
+        if library == "polars" and not values.null_count():
+            return *strings.code_polars(values), False
+        if library == "pyarrow" and not values.null_count:
+            return *strings.code_arrow(values), False
     if library == "polars" and kind.startswith(("categorical", "enum")):
         physical = factorize(values.to_physical(), what)
         names = values.gather(first_rows(physical)).to_numpy()
@@ -197,13 +184,6 @@ def _encode_natively(values: Any, what: str) -> _Encoded | None:
     return None
 
 
-def _by_bytes(column: Any) -> tuple[np.ndarray, np.ndarray] | None:
-    """The codes of a long and complete column of text, and their first rows."""
-    check_rows(len(column))
-    texts = strings.of_column(column) if len(column) >= _WORTH_COMPILING else None
-    return None if texts is None else texts.coded()
-
-
 def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
     if array.dtype.kind in "fmM":
         missing = np.isnan(array) if missing is None else missing | np.isnan(array)
@@ -213,11 +193,7 @@ def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
         codes[~missing] = present
         return codes, names, in_order
     if array.dtype.kind in "OT":
-        values = array.tolist()
-        if len(array) >= _WORTH_COMPILING and (texts := strings.of_objects(values)):
-            codes, rows = texts.coded()
-            return codes, array[rows].astype(object, copy=False), False
-        return _encode_objects(values)
+        return *strings.code_objects(array.astype(object, copy=False)), False
     if array.dtype.kind in "iu" and len(array):
         low, high = int(array.min()), int(array.max())
         if high - low <= 4 * len(array) and high < 2**63:
@@ -225,21 +201,8 @@ def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
             offsets = offsets - low if low else offsets
             used = compact(offsets, np.arange(high - low + 1) + low)
             return used.codes, used.names, True
-    if len(array) < _WORTH_COMPILING or array.dtype in (np.longdouble, np.clongdouble):
+    if len(array) < strings.WORTH_COMPILING or array.dtype in (np.longdouble, np.clongdouble):
         names, codes = np.unique(array, return_inverse=True)
         return codes, names, True
     array = array + 0 if array.dtype.kind == "f" else array  # -0.0 is 0.0
-    codes, rows = strings.of_fixed_width(array).coded()
-    return codes, array[rows], False
-
-
-def _encode_objects(values: list[Any]) -> _Encoded:
-    try:
-        code_of: dict[Any, int] = dict.fromkeys(values, -1)
-    except TypeError as error:
-        raise InputError(f"Labels and ids must be numbers or text: {error}.") from None
-    all_text = set(map(type, code_of)) == {str}
-    names = [name for name in code_of if all_text or not is_missing(name)]
-    code_of.update(zip(names, range(len(names)), strict=True))
-    codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
-    return codes, np.fromiter(names, object, len(names)), False
+    return *strings.code_fixed_width(array), False

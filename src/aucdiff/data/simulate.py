@@ -11,6 +11,7 @@ from aucdiff.data.limits import check_rows
 from aucdiff.data.predictions import Predictions
 from aucdiff.data.wording import listed, shown
 from aucdiff.errors import InputError
+from aucdiff.kernels.threads import each
 
 _Shape = tuple[int, int]
 _Draw = Callable[[np.random.Generator, _Shape, _Shape], tuple[np.ndarray, np.ndarray]]
@@ -56,14 +57,15 @@ def simulate(
     check_rows(int(datasets) * size)
     kinds = [models] if isinstance(models, str) else list(models)
     require_distinct(kinds)
-    scores = {}
-    for kind in kinds:
-        if kind not in _KINDS:
-            raise InputError(f"There is no kind {shown(kind)}. Kinds are {listed(list(_KINDS))}.")
+    if unknown := [kind for kind in kinds if kind not in _KINDS]:
+        raise InputError(f"There is no kind {shown(unknown[0])}. Kinds are {listed(list(_KINDS))}.")
+
+    def draw(kind: str) -> np.ndarray:
         # A stream per kind, so that the order and choice of models change no model's scores.
         rng = np.random.default_rng([seed, zlib.crc32(kind.encode())])
-        draws = _KINDS[kind](rng, (datasets, positives), (datasets, negatives))
-        scores[kind] = np.hstack(draws).ravel()
+        return np.hstack(_KINDS[kind](rng, (datasets, positives), (datasets, negatives))).ravel()
+
+    scores = dict(zip(kinds, each(draw, kinds, int(datasets) * size), strict=True))
     labels = np.tile(np.arange(size) < positives, datasets).astype(np.int8)
     dataset = np.repeat(np.arange(1, datasets + 1), size) if datasets > 1 else None
     return Predictions(labels, scores, dataset=dataset)

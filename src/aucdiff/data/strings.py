@@ -1,84 +1,122 @@
-"""Long columns of text, or of any fixed-width values, coded by their bytes."""
+"""Text and other wide values as codes. Long columns are coded by their bytes.
+
+Each function gives every row's code, in order of appearance, and the name of each code.
+"""
 
 import sys
 from functools import partial
 from itertools import count, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from aucdiff.data.containers import library_of, read_only
+from aucdiff.data.containers import is_missing, read_only
+from aucdiff.data.limits import MAX_CLASSES
+from aucdiff.errors import InputError
 from aucdiff.kernels import hashing
 from aucdiff.kernels.threads import each
 
+Coded = tuple[np.ndarray, np.ndarray]
+
+WORTH_COMPILING = 20_000  # rows; below this, any way of coding takes a few milliseconds
 _ROWS_PER_JOB = 1 << 17
 
 
-class Strings(NamedTuple):
-    """Row `k` is `data[offsets[k] : offsets[k + 1]]`."""
-
-    data: Any
-    offsets: np.ndarray
-
-    def coded(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's code, in order of appearance, and each code's first row."""
-        data = np.frombuffer(self.data if len(self.data) > 8 else bytes(self.data) + bytes(9), "u1")
-        words = np.ndarray(len(data) - 7, np.uint64, read_only(data), strides=1)
-        offsets = read_only(self.offsets.astype(np.int64, copy=False))
-        # Codes come from hashes, and are then checked against the bytes.
-        return next(filter(None, (_coded(words, offsets, seed) for seed in count())))
+def code_fixed_width(array: np.ndarray) -> Coded:
+    codes, first_rows = _code_items(array)
+    return codes, array[first_rows]
 
 
-def _coded(
-    words: np.ndarray, offsets: np.ndarray, seed: int
-) -> tuple[np.ndarray, np.ndarray] | None:
-    size = len(offsets) - 1
-    spans = list(pairwise([*range(0, size, _ROWS_PER_JOB), size]))
-    hashes = np.empty(size, np.uint64)
-    each(
-        lambda s: hashing.hash_strings(words, offsets[s[0] :], seed, hashes[slice(*s)]), spans, size
-    )
-    codes, first_rows = np.empty(size, np.int32), np.empty(size, np.int32)
-    slots = np.zeros(1 << (size * 5 // 4).bit_length(), np.uint64)
-    first_rows = first_rows[: hashing.number_hashes(hashes, slots, codes, first_rows)]
-    if len(first_rows) == size or all(
-        each(partial(hashing.match_first_rows, words, offsets, codes, first_rows), spans, size)
-    ):
-        return codes, first_rows
-    return None
+def code_objects(array: np.ndarray) -> Coded:
+    """A missing value gets the code -1."""
+    is_long = len(array) >= WORTH_COMPILING
+    if is_long and len(set(map(id, array[:: len(array) // 1000]))) < 100:
+        # A few objects recur, so their addresses, which are the array's bytes, stand for them.
+        codes, first_rows = _code_items(np.frombuffer(array.tobytes(), np.intp))
+        if len(first_rows) < len(array) // 2:
+            new_codes, names = code_objects(array[first_rows])
+            return new_codes.take(codes), names
+    values = array.tolist()
+    if is_long and (joined := _joined(values)):
+        codes, first_rows = _code_bytes(*joined)
+        return codes, array[first_rows]
+    try:
+        code_of: dict[Any, int] = dict.fromkeys(values, -1)
+    except TypeError as error:
+        raise InputError(f"Labels and ids must be numbers or text: {error}.") from None
+    all_text = set(map(type, code_of)) == {str}
+    present = [name for name in code_of if all_text or not is_missing(name)]
+    code_of.update(zip(present, range(len(present)), strict=True))
+    codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+    return codes, np.fromiter(present, object, len(present))
 
 
-def of_fixed_width(array: np.ndarray) -> Strings:
-    data = np.ascontiguousarray(array).view(np.uint8)
-    return Strings(data, np.arange(0, len(data) + 1, array.itemsize))
+def code_pandas(array: Any) -> Coded:
+    """A pandas array of text. A missing value gets the code -1."""
+    if array.dtype.storage == "python":
+        return code_objects(np.asarray(array))
+    if len(array) < WORTH_COMPILING or array.isna().any():
+        codes, names = array.factorize()
+    else:
+        codes, first_rows = _code_arrow_bytes(sys.modules["pyarrow"].array(array))
+        names = array.take(first_rows)
+    # Ids are only counted, and making a Python string of each costs more than all the rest.
+    return codes, names if len(names) > MAX_CLASSES else np.asarray(names, object)
 
 
-def of_objects(values: list[Any]) -> Strings | None:
-    """None unless all are text. Each string keeps the separator that follows it."""
+def code_arrow(column: Any) -> Coded:
+    """An Arrow column of text, with none missing."""
+    codes, first_rows = _code_arrow_bytes(column)
+    return codes, np.asarray(column.take(first_rows))
+
+
+def code_polars(series: Any) -> Coded:
+    """A polars column of text, with none missing."""
+    # Two labels need comparisons only, which are twice as fast as hashing.
+    second = series[(differs := series != series[0]).arg_max()]
+    if differs.any() and (series == second).equals(differs):
+        return differs.to_numpy().astype(np.int8), np.array([series[0], second], object)
+    offsets = np.append(0, series.str.len_bytes().to_numpy().cumsum(dtype=np.int64))
+    codes, first_rows = _code_bytes(series.str.join("").cast(bytes).item(), offsets)
+    return codes, series.gather(first_rows).to_numpy()
+
+
+def _joined(values: list[Any]) -> tuple[bytes, np.ndarray] | None:
+    """The bytes and offsets of strings, each with a zero after it. None unless all are such."""
     try:
         data = ("\0".join(values) + "\0").encode(errors="surrogatepass")
     except TypeError:
         return None
     ends = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
-    return Strings(data, np.append(0, ends + 1)) if len(ends) == len(values) else None
+    return (data, np.append(0, ends + 1)) if len(ends) == len(values) else None
 
 
-def of_column(values: Any) -> Strings | None:
-    """The text that a polars or Arrow column holds, pandas' included. None if some is missing."""
-    if library_of(values) == "polars":
-        if values.null_count():
-            return None
-        lengths = values.str.len_bytes().to_numpy()
-        offsets = np.append(0, lengths.cumsum(dtype=np.int64))
-        return Strings(values.str.join("").cast(bytes).item(), offsets)
-    arrow = sys.modules["pyarrow"]
-    column = values if library_of(values) == "pyarrow" else arrow.array(values)
-    if column.null_count:
-        return None
-    column = column.cast(arrow.large_string())
-    if isinstance(column, arrow.ChunkedArray):
+def _code_items(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    data = np.ascontiguousarray(array).view(np.uint8)
+    return _code_bytes(data, np.arange(0, len(data) + 1, array.itemsize))
+
+
+def _code_arrow_bytes(column: Any) -> tuple[np.ndarray, np.ndarray]:
+    column = column.cast("large_string")
+    if hasattr(column, "chunks"):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     _, offsets, data = column.buffers()
-    return Strings(
-        data or b"", np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset)
-    )
+    offsets = np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset)
+    return _code_bytes(data or b"", offsets)
+
+
+def _code_bytes(data: Any, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Codes, and their first rows, where row `k` is `data[offsets[k] : offsets[k + 1]]`."""
+    data = read_only(np.frombuffer(data if len(data) > 8 else bytes(data) + bytes(9), np.uint8))
+    strings = np.ndarray(len(data) - 7, np.uint64, data, strides=1), read_only(offsets)
+    size = len(offsets) - 1
+    spans = list(pairwise([*range(0, size, _ROWS_PER_JOB), size]))
+    hashes, codes, firsts = (np.empty(size, kind) for kind in (np.uint64, np.int32, np.int32))
+    for seed in count():  # until no two strings collide
+        each(partial(hashing.hash_strings, *strings, seed, hashes), spans, size)
+        slots = np.zeros(1 << (size * 5 // 4).bit_length(), np.uint64)
+        distinct = hashing.number_hashes(hashes, slots, codes, firsts)
+        matches = partial(hashing.match_first_rows, *strings, codes, firsts)
+        if distinct == size or all(each(matches, spans, size)):
+            break
+    return codes, firsts[:distinct]

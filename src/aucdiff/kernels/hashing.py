@@ -22,18 +22,20 @@ def _word(words: np.ndarray, at: uint64, end: uint64) -> uint64:
 
 
 @kernel
-def hash_strings(words: np.ndarray, offsets: np.ndarray, seed: int, hashes: np.ndarray) -> None:
+def hash_strings(
+    words: np.ndarray, offsets: np.ndarray, seed: int, hashes: np.ndarray, rows: tuple
+) -> None:
     factor = uint64(0x9E3779B97F4A7C15) + uint64(2 * seed)
-    for row in range(uint64(len(hashes))):
+    for row in range(uint64(rows[0]), uint64(rows[1])):
         at, end = uint64(offsets[row]), uint64(offsets[row + ONE])
         mixed = (end - at) * factor
         while at < end:
-            word = _word(words, at, end)
-            mixed = (mixed ^ word ^ (word >> HALF)) * factor
-            mixed ^= mixed >> uint64(29)
+            # With one round, some pairs of strings would collide under every seed.
+            mixed = (mixed ^ _word(words, at, end)) * factor
+            mixed = (mixed ^ (mixed >> HALF)) * factor
+            mixed ^= mixed >> HALF
             at += EIGHT
-        mixed *= factor
-        hashes[row] = mixed ^ (mixed >> HALF)
+        hashes[row] = mixed
 
 
 @kernel
@@ -59,7 +61,7 @@ def number_hashes(
                 count += ONE
                 slots[at] = (half << HALF) | count
             codes[row] = slots[at] - ONE
-    return int64(count)
+    return int(count)
 
 
 @kernel

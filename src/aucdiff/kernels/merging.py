@@ -72,7 +72,7 @@ def merge_every_score(
         in_hit, in_tied = in_hit * same + positive, in_tied * same + (positive ^ ONE)
         counts[step, HIT], counts[step, TIED], keys[step] = in_hit, in_tied, own
         hit, miss, last = hit + positive, miss + (positive ^ ONE), own
-    return int64(step) + 2
+    return int(int64(step)) + 2
 
 
 @kernel

@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import aucdiff
+from aucdiff.data.grouping import factorize
+from aucdiff.kernels import hashing
+
+ROWS = 140_000
+CONTAINERS = {
+    "list": list,
+    "distinct objects": lambda x: np.array([(text + "x")[:-1] for text in x], object),
+    "pandas": pd.Series,
+    "pandas without Arrow": lambda x: pd.Series(x, dtype="string[python]"),
+    "pandas slice": lambda x: pd.Series(["pad", *x], dtype="string[pyarrow]")[1:],
+    "pandas Arrow": lambda x: pd.Series(x, dtype=pd.ArrowDtype(pa.string())),
+    "polars": pl.Series,
+    "Arrow slice": lambda x: pa.array(["pad", *x, "pad"])[1:-1],
+    "Arrow chunks": lambda x: pa.chunked_array([x[:9], x[9:]], pa.large_string()),
+}
+VOCABULARIES = {
+    "two": ["ill", "well"],
+    "empty": [""],
+    "prefixes": ["abcdefghijklmnopqrstuvwxyz"[:size] for size in range(27)],
+    "zeros": ["a", "a\0", "a\0\0", "\0a", "\0", ""],
+    "accents": ["é", "e\u0301", "e", "病", "🙂", "🙂🙂🙂"],
+    "ids": [f"{'patient ' * (k % 4)}{k}" for k in range(40_000)],
+}
+
+
+def drawn(vocabulary):
+    return [vocabulary[k] for k in np.random.default_rng(0).integers(len(vocabulary), size=ROWS)]
+
+
+def assert_codes(column, texts):
+    grouping = factorize(column, "the ids", sort=False)
+    assert list(grouping.names) == list(dict.fromkeys(texts))
+    assert np.asarray(grouping.names)[grouping.codes].tolist() == texts
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize("vocabulary", VOCABULARIES)
+def test_codes_give_the_text_back(container, vocabulary):
+    texts = drawn(VOCABULARIES[vocabulary])
+    assert_codes(CONTAINERS[container](texts), texts)
+
+
+@pytest.mark.parametrize("container", [name for name in CONTAINERS if name != "distinct objects"])
+@pytest.mark.parametrize("vocabulary", ["two", "ids"])
+def test_a_gap_in_a_long_column_is_found(container, vocabulary):
+    texts = drawn(VOCABULARIES[vocabulary])
+    texts[-7] = None
+    codes = factorize(CONTAINERS[container](texts), "the ids", sort=False).codes
+    assert np.flatnonzero(codes < 0).tolist() == [ROWS - 7]
+
+
+@pytest.mark.parametrize("vocabulary", [["ab", "ab\0"], ["12345678a", "12345678b"]])
+def test_strings_whose_hashes_collide_stay_apart(vocabulary, monkeypatch):
+    real = hashing.hash_strings
+
+    def colliding_at_first(words, offsets, seed, hashes, rows):
+        real(words, offsets, seed, hashes, rows)
+        hashes[slice(*rows)] *= seed > 0
+
+    monkeypatch.setattr(hashing, "hash_strings", colliding_at_first)
+    texts = drawn(vocabulary)
+    assert_codes(pa.array(texts), texts)
+
+
+def test_many_text_ids_act_as_their_numbers_do():
+    random = np.random.default_rng(1)
+    numbers, labels = random.integers(60_000, size=ROWS), random.random(ROWS) < 0.3
+    scores = {"a": random.random(ROWS), "b": np.where(numbers % 50, random.random(ROWS), np.nan)}
+    texts = pd.Series(numbers).map("p{}".format).astype("string[pyarrow]")
+    by_number, by_text = (
+        aucdiff.compare(aucdiff.Predictions(labels, scores, cluster=ids, missing="drop"))
+        for ids in (numbers, texts)
+    )
+    pd.testing.assert_frame_equal(by_number.differences, by_text.differences, rtol=1e-10)
+    with pytest.raises(aucdiff.InputError, match=r"Duplicate row id 'p\d+'"):
+        aucdiff.Predictions(labels, scores["a"], row_id=texts)
+
+
+@pytest.mark.parametrize("stray", [b"", b"\xe9"])
+def test_a_large_long_file_pairs_by_its_text_ids(stray, tmp_path):
+    """Large enough that pandas parses it in pieces. Only the first ids look like text."""
+    random = np.random.default_rng(2)
+    ids = [b"first", *(b"%d" % k for k in range(ROWS)), *(b"0%d" % k for k in range(999))]
+    ids[ROWS // 2] += stray
+    labels, scores = random.random(len(ids)) < 0.3, random.random((2, len(ids)))
+    lines = [
+        b"%s,%s,%d,%r\n" % (name, ids[row].rjust(9 * model), labels[row], scores[model, row].item())
+        for model, name in enumerate([b"1.1", b"1.10"])
+        for row in range(len(ids))[:: 1 - 2 * model]
+    ]
+    (path := tmp_path / "long.csv").write_bytes(b"model,id,y,p\n" + b"".join(lines))
+    found = aucdiff.read(path, label="y", model="model", row_id="id")
+    assert found.models == ("1.1", "1.10")
+    np.testing.assert_array_equal([own[0] for own in found.scores.values()], scores)
