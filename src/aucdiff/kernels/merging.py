@@ -1,14 +1,12 @@
 """Steps without row numbers: split the scores by class, sort each, and merge."""
 
-import math
-
 import numpy as np
 from numpy import int64, uint64
 
-from aucdiff.kernels.areas import FRAME_WIDTH, GAP, HIT, TIED, area, totals
+from aucdiff.kernels.areas import GAP, HIT, TIED
 from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.keys import key
-from aucdiff.kernels.sorting import ONE, compiled_work_size, sort_span
+from aucdiff.kernels.sorting import ONE, sort_span
 
 
 @kernel
@@ -73,22 +71,3 @@ def merge_every_score(
         counts[step, HIT], counts[step, TIED], keys[step] = in_hit, in_tied, own
         hit, miss, last = hit + positive, miss + (positive ^ ONE), own
     return int(int64(step)) + 2
-
-
-@kernel
-def whole_area(labels: np.ndarray, scores: np.ndarray, pr: bool) -> float:
-    """All the above in one call, for small arrays. NaN unless they are clean, with 0/1 labels."""
-    faults = 0
-    for row in range(len(scores)):
-        faults += (scores[row] != scores[row]) | ((labels[row] != 0) & (labels[row] != 1))
-    if faults:
-        return math.nan
-    size = len(scores)
-    keys = np.empty(size + compiled_work_size(size), uint64)
-    cut = split(labels, scores, keys[:size], keys[size:])
-    counts, frame = np.zeros((cut + 1, 3)), np.zeros((1, FRAME_WIDTH))
-    bounds, out = np.empty(2, int64), np.empty(1)
-    bounds[0], bounds[1] = 0, merge(keys[:cut], keys[cut:size], counts)
-    totals(counts, counts, bounds, frame)
-    area(counts, bounds, frame, pr, 0.0, 1.0, out)
-    return out[0]

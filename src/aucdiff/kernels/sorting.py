@@ -28,7 +28,7 @@ compiled_work_size = inlined(work_size)
 
 
 @inlined
-def _bit_length(value: uint64) -> int:
+def bit_length(value: uint64) -> int:
     """One too many just below a large power of two, which does no harm here."""
     return math.frexp(float(value))[1]
 
@@ -63,9 +63,9 @@ def sort_span(words: np.ndarray, first: int, last: int, sorted_bits: int, work: 
         if (low ^ high) >> uint64(sorted_bits) == 0:
             continue
         low = low >> uint64(sorted_bits) << uint64(sorted_bits)
-        bits = _bit_length(size)
+        bits = bit_length(size)
         bits = bits if bits <= MOST_BITS else STREAMING_BITS
-        shift = uint64(max(_bit_length(high - low) - bits, sorted_bits))
+        shift = uint64(max(bit_length(high - low) - bits, sorted_bits))
         count = ((high - low) >> shift) + ONE
         for slot in range(count):
             bins[slot] = 0

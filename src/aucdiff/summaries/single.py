@@ -1,17 +1,21 @@
 """One area as one number, for hot loops and scorers. Nothing here imports pandas."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from aucdiff.data.arrays import two_class_arrays
+from aucdiff.data.containers import library_of
 from aucdiff.errors import InputError
-from aucdiff.kernels.merging import whole_area
 from aucdiff.kernels.threads import WORTH_THREADS
+from aucdiff.kernels.whole import whole_area, whole_weighted_area
 from aucdiff.summaries.ranking import count_steps, usable_weights
 
 _LABEL_TYPES = frozenset(map(np.dtype, ["?", "i1", "u1", "i4", "i8", "f4", "f8"]))
-_SCORE_TYPES = frozenset(map(np.dtype, ["i8", "f4", "f8"]))
+_SCORE_TYPES = frozenset(map(np.dtype, ["i4", "i8", "f4", "f8"]))
+_POLARS_TYPES = {"Boolean", "Int8", "UInt8", "Int32", "Int64", "Float32", "Float64"}
+_UNFIT = np.empty(0, object)
 
 
 def roc_auc(
@@ -48,16 +52,8 @@ def _area(
         if positive is not None and positive != pos_label:
             raise InputError("positive= and pos_label= name different classes. Give one of them.")
         positive = pos_label
-    # On small, plain arrays, calls cost more than the work, so one kernel does it all.
-    if (
-        type(labels) is type(scores) is np.ndarray
-        and positive is weights is None
-        and labels.shape == scores.shape == (labels.size,)
-        and labels.size < WORTH_THREADS
-        and labels.dtype in _LABEL_TYPES
-        and scores.dtype in _SCORE_TYPES
-    ):
-        area = whole_area(labels, scores, metric == "pr_auc")
+    if positive is None or (isinstance(positive, int | np.integer) and positive == 1):
+        area = _quick_area(metric == "pr_auc", labels, scores, weights)
         if area == area:
             return area
     labels, scores, weights = two_class_arrays(labels, scores, positive, weights)
@@ -66,3 +62,37 @@ def _area(
         if kept is not None:
             labels, scores = labels[kept], scores[kept]
     return count_steps(labels, scores, weights).area(metric).item()
+
+
+def _quick_area(pr: bool, labels: Any, scores: Any, weights: Any) -> float:
+    """NaN unless the input is small, plain and clean."""
+    if not (type(labels) is type(scores) is np.ndarray and weights is None):
+        labels, scores, weights = _unwrapped([labels, scores, weights])
+    if not (
+        labels.shape == scores.shape == (labels.size,)
+        and labels.size < WORTH_THREADS
+        and labels.dtype in _LABEL_TYPES
+        and scores.dtype in _SCORE_TYPES
+    ):
+        return math.nan
+    if weights is None:
+        return whole_area(labels, scores, pr)
+    if weights.shape == labels.shape and weights.dtype in _SCORE_TYPES:
+        return whole_weighted_area(labels, scores, weights, pr)
+    return math.nan
+
+
+def _unwrapped(columns: list[Any]) -> list[Any]:
+    """The numbers inside short pandas and polars Series. Anything else becomes `_UNFIT`."""
+    index = None
+    for at, column in enumerate(columns):
+        if type(column) is np.ndarray or (column is None and at == 2):
+            continue
+        array, library = None, library_of(column)
+        if type(column).__name__ == "Series" and len(column) < WORTH_THREADS:
+            if library == "pandas" and (index is None or column.index.equals(index)):
+                array, index = column.values, column.index
+            elif library == "polars" and str(column.dtype) in _POLARS_TYPES:
+                array = column.to_numpy()
+        columns[at] = array if type(array) is np.ndarray else _UNFIT
+    return columns
