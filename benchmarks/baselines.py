@@ -18,6 +18,23 @@ def roc_area(labels, scores):
     return (tp * ~hits).sum(axis=-1) / (tp[..., -1] * fp[..., -1])
 
 
+def roc_areas_by(sites, labels, scores):
+    order = np.argsort(scores)
+    order = order[np.argsort(sites[order].astype(np.uint16), kind="stable")]  # a radix sort
+    hits, sizes = labels[order], np.bincount(sites)
+    starts = sizes.cumsum() - sizes
+    positives = np.add.reduceat(hits, starts, dtype=int)
+    ranks = np.add.reduceat(np.arange(len(hits)) * hits, starts) - starts * positives
+    return (ranks - positives * (positives - 1) / 2) / (positives * (sizes - positives))
+
+
+def draws(positives, negatives):
+    random = np.random.default_rng(0)
+    return [
+        np.r_[random.normal(gap, 1, positives), random.normal(0, 1, negatives)] for gap in (0, 3)
+    ]
+
+
 def break_even(labels, scores):
     positives = np.count_nonzero(labels)
     return labels[np.argpartition(scores, -positives)[-positives:]].mean()

@@ -58,6 +58,13 @@ def large_file(rows=10**7):
         ours = partial(command, "compare", path, "--label", "y")
         own, theirs = best_times(ours, partial(python, "-c", bare))
         yield Race("`aucdiff compare`, CSV", own, "`pandas.read_csv`", theirs, 1.3, True, rows)
+        script = (
+            f"import pandas, scors; t = pandas.read_csv({path!r}); y = t.pop('y').to_numpy(bool); "
+            "[f(y, t[m].to_numpy()) for m in t for f in (scors.roc_auc, scors.average_precision)]"
+        )
+        summary = partial(command, "summary", path, "--label", "y")
+        own, theirs = best_times(summary, partial(python, "-c", script))
+        yield Race("`aucdiff summary`, CSV", own, "pandas and scors", theirs, 2, rows=rows)
         own, theirs = best_times(
             lambda: aucdiff.compare(aucdiff.read(path, label="y")), partial(pd.read_csv, path)
         )

@@ -2,34 +2,33 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import rapidstats
 import scors
 from sklearn import metrics
 
 import aucdiff
 from aucdiff import Predictions
 from benchmarks import baselines
-from benchmarks.timing import Race, best_times, inputs
+from benchmarks.timing import Race, best_times, inputs, races
 
 
-def _races(rows, entries):
-    """Each entry is the work, our call, the rival's name, its call, and maybe a target."""
-    for work, ours, rival, theirs, *target in entries:
-        np.testing.assert_allclose(ours(), theirs(), atol=1e-7, err_msg=work)
-        own, other = best_times(ours, theirs)
-        yield Race(work, own, rival, other, *(target or [2]), rows=rows)
+def summaries():
+    for rows in 1_000, 10**6:
+        yield from _summaries(rows)
 
 
-def summaries(rows=10**6):
+def _summaries(rows):
     labels, scores = inputs(rows, 1)
     a, weights = scores["m0"], np.random.default_rng(0).lognormal(size=rows)
-    sites = np.arange(rows) // 100
-    spread = labels | (np.arange(rows) % 100 == 0)
+    y, x = pl.Series(labels), pl.Series(a)
 
     def of(function, column, **options):
-        return lambda: function(Predictions(labels, a), **options)[column].iloc[0]
+        return lambda: function(Predictions(labels, a), **options).at[0, column]
 
     points = aucdiff.operating_points
-    yield from _races(
+    every_threshold = rapidstats.metrics.confusion_matrix_at_thresholds
+    yield from races(
         rows,
         [
             (
@@ -60,6 +59,12 @@ def summaries(rows=10**6):
             (
                 "`operating_points` at a threshold",
                 of(points, "sensitivity", threshold=0.5),
+                "rapidstats",
+                lambda: rapidstats.metrics.confusion_matrix(y, x >= 0.5).tpr,
+            ),
+            (
+                "the same",
+                of(points, "sensitivity", threshold=0.5),
                 "NumPy",
                 lambda: baselines.rates_at(labels, a, 0.5)[0],
             ),
@@ -71,6 +76,12 @@ def summaries(rows=10**6):
             ),
             (
                 "`operating_points` at every score",
+                of(points, "threshold"),
+                "rapidstats",
+                lambda: every_threshold(y, x, metrics=["tpr", "tnr", "precision"])["threshold"][0],
+            ),
+            (
+                "the same",
                 of(points, "threshold"),
                 "NumPy",
                 lambda: baselines.every_threshold(labels, a)[0][0],
@@ -84,13 +95,41 @@ def summaries(rows=10**6):
                     and metrics.roc_curve(labels, a)[1].max()
                 ),
             ),
+        ],
+    )
+
+
+def data_sets(rows=10**6):
+    labels, scores = inputs(rows, 1)
+    a, equal = scores["m0"], np.arange(rows) // 100
+    labels |= np.arange(rows) % 100 == 0
+    random = np.random.default_rng(0)
+    mixed = random.integers(rows // 100, size=rows)
+    mixed[::100] = equal[::100]
+
+    def areas(sites):
+        return aucdiff.auc(Predictions(labels, a, dataset=sites), metrics="roc_auc")["auc"]
+
+    yield from races(
+        rows,
+        [
             (
-                "`auc`, 10,000 data sets",
-                lambda: aucdiff.auc(Predictions(spread, a, dataset=sites), metrics="roc_auc")[
-                    "auc"
-                ],
+                "`auc`, 10,000 data sets of one size, in order",
+                lambda: areas(equal),
                 "NumPy",
-                lambda: baselines.roc_area(spread.reshape(-1, 100), a.reshape(-1, 100)),
+                lambda: baselines.roc_area(labels.reshape(-1, 100), a.reshape(-1, 100)),
+            ),
+            (
+                "`auc`, 10,000 data sets of any size, shuffled",
+                lambda: areas(mixed),
+                "NumPy",
+                lambda: baselines.roc_areas_by(mixed, labels, a),
+            ),
+            (
+                "`auc_ci` over those",
+                lambda: aucdiff.auc_ci(Predictions(labels, a, dataset=mixed)).at[0, "auc"],
+                "NumPy, ROC only,",
+                lambda: baselines.roc_areas_by(mixed, labels, a).mean(),
             ),
         ],
     )
@@ -116,7 +155,7 @@ def designs(rows=10**6):
         )
         return a - b, of_a @ of_a + of_b @ of_b
 
-    yield from _races(
+    yield from races(
         rows,
         [
             (
@@ -142,7 +181,7 @@ def designs(rows=10**6):
         ],
     )
     entry = ("`compare`, 100 classes, ROC", lambda: gap(classes, tables), "NumPy")
-    yield from _races(len(classes), [(*entry, lambda: baselines.macro_gap(classes, tables)[0])])
+    yield from races(len(classes), [(*entry, lambda: baselines.macro_gap(classes, tables)[0])])
     yield from _runs(rows, "integer", np.arange(rows))
     yield from _runs(rows, "text", [f"id{row}" for row in range(rows)])
 
@@ -161,7 +200,7 @@ def _runs(rows, kind, ids):
         lambda: aucdiff.compare_runs(runs)["difference"],
         lambda: baselines.fold_gaps(runs),
     )
-    return _races(rows, [(work, ours, "pandas and scikit-learn", theirs, 5)])
+    return races(rows, [(work, ours, "pandas and scikit-learn", theirs, 5)])
 
 
 def summary_costs(rows=10**7):

@@ -10,12 +10,8 @@ import polars as pl
 
 import aucdiff
 from aucdiff import Predictions
-from benchmarks.timing import Race, best_times, inputs, size
-
-CALLS = {
-    "`roc_auc`": lambda y, scores, **options: aucdiff.roc_auc(y, scores["m0"], **options),
-    "`compare`": aucdiff.compare,
-}
+from benchmarks.calls import CALLS
+from benchmarks.timing import Race, best_times, duration, inputs, size
 
 
 def _shapes(rows):
@@ -41,19 +37,23 @@ def _shapes(rows):
         "pandas": (pd.Series(labels.astype(int)), pd.DataFrame(scores), {}),
         "polars": (pl.Series(labels), pl.DataFrame(scores), {}),
         "NumPy text labels": (words, scores, {"positive": "ill"}),
+        "object text labels": (
+            np.array(["well", "ill"], object)[labels * 1],
+            scores,
+            {"positive": "ill"},
+        ),
         "pandas text labels": (pd.Series(words), scores, {"positive": "ill"}),
         "polars text labels": (pl.Series(words), scores, {"positive": "ill"}),
     }
 
 
-def shapes(rows=10**6, shown=2):
-    """The slowest shapes for each call."""
+def shapes(rows=10**6):
+    """The slowest shape for each call."""
     cases = _shapes(rows)
-    for work, call in CALLS.items():
+    for work, (call, _) in CALLS.items():
         times = best_times(*(partial(call, y, s, **options) for y, s, options in cases.values()))
-        for time, name in sorted(zip(times, cases, strict=True), reverse=True)[:shown]:
-            slow = f"{work}, slowest of {len(cases) - 1} shapes: {name}"
-            yield Race(slow, time, "usual", times[0], 3, ceiling=True, rows=rows)
+        time, name = max(zip(times, cases, strict=True))
+        yield Race(f"{work}, slowest shape: {name}", time, "usual", times[0], 3, True, rows)
 
 
 def design_costs(rows=10**6):
@@ -84,23 +84,22 @@ def design_costs(rows=10**6):
 
 
 def growth():
-    """The worst tenfold step."""
-    sizes = [10**power for power in range(4, 9)]
-    times = []
+    """Each call's worst tenfold step, from 100 rows up."""
+    sizes, times = [10**power for power in range(2, 9)], {work: [] for work in CALLS}
     for rows in sizes:
         data = inputs(rows)
-        times.append(best_times(*(partial(call, *data) for call in CALLS.values())))
+        for work, (call, most_rows) in CALLS.items():
+            times[work] += best_times(partial(call, *data)) if rows <= most_rows else []
     del data
-    for work, own in zip(CALLS, np.transpose(times), strict=True):
-        at = np.argmax(own[1:] / own[:-1])
-        before = f"{size(sizes[at])} rows"
-        yield Race(
-            f"{work}, worst tenfold step", own[at + 1], before, own[at], 15, True, sizes[at + 1]
-        )
+    for work, own in times.items():
+        at = np.argmax(np.divide(own[1:], own[:-1]))
+        name = f"{work} ({duration(own[0])} on 100 rows), worst tenfold step"
+        yield Race(name, own[at + 1], f"{size(sizes[at])} rows", own[at], 15, True, sizes[at + 1])
 
 
 _PEAK = """
 import re, numpy as np, aucdiff
+from benchmarks.calls import CALLS
 from benchmarks.timing import inputs
 labels, scores = inputs({rows}, dtype=np.float32)
 labels = labels.astype(np.int64)

@@ -9,7 +9,7 @@ import warnings
 from pathlib import Path
 
 import aucdiff
-from benchmarks import commands, features, peers, shapes
+from benchmarks import commands, features, outputs, peers, shapes
 from benchmarks.speed_figure import draw
 from benchmarks.timing import HEADER
 
@@ -19,7 +19,11 @@ SECTIONS = {
     "tests": peers.tests,
     "bootstrap": peers.bootstrap,
     "summaries": features.summaries,
+    "data-sets": features.data_sets,
     "designs": features.designs,
+    "fitting": outputs.fitting,
+    "planning": outputs.planning,
+    "displays": outputs.displays,
     "summary-costs": features.summary_costs,
     "design-costs": shapes.design_costs,
     "shapes": shapes.shapes,

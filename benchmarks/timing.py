@@ -32,7 +32,7 @@ def inputs(rows, models=2, prevalence=0.1, dtype=np.float64, seed=0):
     """Boolean labels, and probabilities from models that share half their noise."""
     random = np.random.default_rng(seed)
     labels = random.random(rows, np.float32) < prevalence
-    labels[:4] = True, True, False, False
+    labels[:16] = np.arange(16) < 8  # two of each class in each of four folds
     shared = random.standard_normal(rows, dtype)
     scores = {}
     for model in range(models):
@@ -60,8 +60,8 @@ class Race:
 
     work: str
     ours: float
-    rival: str
-    theirs: float
+    rival: str = ""
+    theirs: float = np.nan
     target: float | None = None
     ceiling: bool = False
     rows: int = 0
@@ -81,12 +81,20 @@ class Race:
         cells = [
             self.work + (f", {size(self.rows)} rows" if self.rows else ""),
             self.show(self.ours),
-            f"{self.rival} {self.show(self.theirs)}",
-            f"{ratio}x {'the cost' if self.ceiling else 'faster'}",
+            self.rival and f"{self.rival} {self.show(self.theirs)}",
+            self.rival and f"{ratio}x {'the cost' if self.ceiling else 'the speed'}",
             target + ("" if met else " **missed**"),
             duration(self.sort) if self.sort else "",
         ]
         return f"| {' | '.join(cells)} |"
+
+
+def races(rows, entries):
+    """Each entry is the work, our call, the rival's name, its call, and maybe a target."""
+    for work, ours, rival, theirs, *target in entries:
+        np.testing.assert_allclose(ours(), theirs(), atol=1e-7, err_msg=work)
+        own, other = best_times(ours, theirs)
+        yield Race(work, own, rival, other, *(target or [2]), rows=rows)
 
 
 HEADER = "| Work | aucdiff | Beside | Ratio | Target | `np.sort` |\n|---|---|---|---|---|---|"

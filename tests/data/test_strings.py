@@ -22,6 +22,8 @@ CONTAINERS = {
 }
 VOCABULARIES = {
     "two": ["ill", "well"],
+    "two long": ["a label of many words: 1", "a label of many words: 2"],
+    "two unequal": ["", "a label of many words"],
     "empty": [""],
     "prefixes": ["abcdefghijklmnopqrstuvwxyz"[:size] for size in range(27)],
     "zeros": ["a", "a\0", "a\0\0", "\0a", "\0", ""],
@@ -56,7 +58,14 @@ def test_a_gap_in_a_long_column_is_found(container, vocabulary):
     assert np.flatnonzero(codes < 0).tolist() == [ROWS - 7]
 
 
-@pytest.mark.parametrize("vocabulary", [["ab", "ab\0"], ["12345678a", "12345678b"]])
+@pytest.mark.parametrize("container", ["list", "pandas", "polars"])
+@pytest.mark.parametrize("third", ["wel", "well ", "welt"])
+def test_a_third_label_in_the_last_row_is_found(container, third):
+    texts = [*drawn(VOCABULARIES["two"]), third]
+    assert_codes(CONTAINERS[container](texts), texts)
+
+
+@pytest.mark.parametrize("vocabulary", [["ab", "ab\0", "a"], [f"12345678{k}" for k in "abc"]])
 def test_strings_whose_hashes_collide_stay_apart(vocabulary, monkeypatch):
     real = hashing.hash_strings
 

@@ -35,7 +35,8 @@ def code_objects(array: np.ndarray) -> Coded:
         codes, first_rows = _code_items(np.frombuffer(array.tobytes(), np.intp))
         if len(first_rows) < len(array) // 2:
             new_codes, names = code_objects(array[first_rows])
-            return new_codes.take(codes), names
+            in_order = np.array_equal(new_codes, np.arange(len(new_codes)))
+            return codes if in_order else new_codes.take(codes), names
     values = array.tolist()
     if is_long and (joined := _joined(values)):
         codes, first_rows = _code_bytes(*joined)
@@ -72,7 +73,7 @@ def code_arrow(column: Any) -> Coded:
 
 def code_polars(series: Any) -> Coded:
     """A polars column of text, with none missing."""
-    # Two labels need comparisons only, which are twice as fast as hashing.
+    # For two labels, polars compares faster than it hands over its bytes.
     second = series[(differs := series != series[0]).arg_max()]
     if differs.any() and (series == second).equals(differs):
         return differs.to_numpy().astype(np.int8), np.array([series[0], second], object)
@@ -111,6 +112,11 @@ def _code_bytes(data: Any, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     strings = np.ndarray(len(data) - 7, np.uint64, data, strides=1), read_only(offsets)
     size = len(offsets) - 1
     spans = list(pairwise([*range(0, size, _ROWS_PER_JOB), size]))
+    # Two labels need comparisons only, which are several times faster than hashing.
+    flags = np.empty(size, np.int8)
+    second = hashing.match_two(*strings, 0, flags, (0, size))
+    if second and not any(each(partial(hashing.match_two, *strings, second, flags), spans, size)):
+        return flags, np.array([0, second])
     hashes, codes, firsts = (np.empty(size, kind) for kind in (np.uint64, np.int32, np.int32))
     for seed in count():  # until no two strings collide
         each(partial(hashing.hash_strings, *strings, seed, hashes), spans, size)

@@ -18,7 +18,32 @@ def _word(words: np.ndarray, at: uint64, end: uint64) -> uint64:
     """Up to eight bytes before `end`. The last few bytes are read from further back."""
     start = min(at, uint64(len(words) - 1))
     unwanted = EIGHT * (EIGHT - min(end - at, EIGHT))
-    return words[start] >> (EIGHT * (at - start)) << unwanted
+    return words[start] >> (EIGHT * (at - start) & uint64(63)) << unwanted
+
+
+@kernel
+def match_two(
+    words: np.ndarray, offsets: np.ndarray, second: int, codes: np.ndarray, rows: tuple
+) -> int:
+    """Code as 0 the strings that equal the first, and as 1 those that equal the `second`.
+
+    Stops at the first other string and gives its row, or else 0.
+    """
+    one, one_end = uint64(offsets[0]), uint64(offsets[1])
+    two, two_end = uint64(offsets[second]), uint64(offsets[second + 1])
+    for row in range(uint64(rows[0]), uint64(rows[1])):
+        at, end = uint64(offsets[row]), uint64(offsets[row + ONE])
+        unlike_one, unlike_two = (end - at) ^ (one_end - one), (end - at) ^ (two_end - two)
+        done = uint64(0)
+        while at + done < end:
+            word, size = _word(words, at + done, end), end - at
+            unlike_one |= word ^ _word(words, one + done, one + size)
+            unlike_two |= word ^ _word(words, two + done, two + size)
+            done += EIGHT
+        if (unlike_one != 0) & (unlike_two != 0):
+            return int(int64(row))
+        codes[row] = unlike_one != 0
+    return 0
 
 
 @kernel
