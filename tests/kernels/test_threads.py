@@ -1,5 +1,6 @@
 import os
 import threading
+import time
 
 import pytest
 
@@ -18,6 +19,15 @@ def test_results_keep_their_order_and_no_thread_is_left():
 def test_a_failure_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         each(lambda item: 1 / (item - 7), range(20), LARGE)
+
+
+def test_the_first_failure_is_the_one_raised():
+    def fail(item):
+        time.sleep(0.05 * (item == 0))
+        raise KeyError(item)
+
+    with pytest.raises(KeyError, match="0"):
+        each(fail, range(4), LARGE)
 
 
 def test_threads_start_no_more_threads():

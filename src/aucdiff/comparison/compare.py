@@ -73,7 +73,7 @@ def compare(
         models=predictions.models,
         datasets=problems.segment_axis if folds is None else folds.axis,
         classes=problems.class_axis("macro"),
-        rows=int(evidence.rows[:, 0].sum()),
+        rows=int(evidence.rows[:, 0].sum()) if folds else len(problems.labels),
         positive=predictions.positive,
         folds=0 if folds is None else int(folds.folds.max()),
         repeated=folds is not None and bool(folds.repeats.max() > 1),
@@ -136,8 +136,9 @@ def _predictions(labels: Any, scores: Any, positive: Any) -> Predictions:
 def _same_rankings(problems: Problems, evidence: Evidence, pairs: np.ndarray) -> np.ndarray:
     """Whether two models order all rows alike, as [pair, data set, class, 1]."""
     gaps = evidence.gaps
-    same = ~(np.logical_or(gaps.value, gaps.variance > 0)).any(axis=-1, keepdims=True)
-    if not np.count_nonzero(same):
+    # Only a gap of zero with no spread, on every metric, needs a closer look.
+    zero = ~np.logical_or(gaps.value, gaps.variance > 0.0)
+    if not np.count_nonzero(same := zero[..., :1] & zero[..., -1:]):
         return same
     classes = problems.class_count
     # Only the data sets in question are ranked again.

@@ -9,21 +9,21 @@ from aucdiff.summaries.problems import places
 # The calibration study reaches down to these sizes.
 FEWEST_STUDIED = 10
 FEWEST_CLUSTERS_STUDIED = 15
-_GLANCE = 32
+_GLANCE = 16
 
 
 def cautions(result: Comparison, fewest_clusters: int = 0) -> list[str]:
     """Models that rank below chance, and samples too thin to trust."""
     design, evidence = result._design, result._evidence
     notes = []
-    if (below := (result._limits[1] < evidence.baselines)[..., 0]).any():
+    if np.count_nonzero(below := (result._limits[1] < evidence.baselines)[..., 0]):
         axes = [{"model": design.models}, design.datasets, design.classes]
         notes.append(
             f"Clearly below chance: {places(axes, below)}. A higher score must mean more positive, "
             "so check the positive class and the direction of the scores."
         )
     fewest = np.minimum(evidence.rows[..., 0], evidence.rows[..., 1])
-    if (thin := (fewest > 0) & (fewest < FEWEST_STUDIED)).any():
+    if np.count_nonzero(thin := np.logical_and(fewest, fewest < FEWEST_STUDIED)):
         where = places([design.datasets, design.classes], thin)
         notes.append(
             f"There are fewer than {FEWEST_STUDIED} positives or negatives"

@@ -25,7 +25,7 @@ def judge(
         statistic, detectable = np.where(same, np.nan, (statistic, detectable))
     p = p_value(statistic, gaps.df)
     p_adjusted = adjust(p)
-    verdict = (p_adjusted < alpha) * np.where(gaps.value > 0, 1, 2)
+    verdict = np.where(p_adjusted < alpha, np.where(gaps.value > 0.0, 1, 2), 0)
     columns = {
         "difference": gaps.value,
         "lower": lower,

@@ -33,7 +33,7 @@ def standardised(estimate: np.ndarray, std_error: np.ndarray) -> np.ndarray:
 
 def p_value(statistic: np.ndarray, df: ArrayLike, alternative: str = "two-sided") -> np.ndarray:
     if alternative == "two-sided":
-        tail = 2 * stdtr(df, -np.abs(statistic))
+        tail = 2.0 * stdtr(df, -np.abs(statistic))
     else:
         tail = stdtr(df, -statistic if alternative == "greater" else statistic)
     return np.maximum(tail, sys.float_info.min)  # an underflow is not a certainty

@@ -1,7 +1,7 @@
 """What the data say about each area and gap, in one form for every design."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
@@ -39,8 +39,9 @@ def from_influences(
 ) -> Evidence:
     """One test set in each data set. `enough[data set, class]` says which can have intervals."""
     sizes, models = measured.sizes, len(measured.areas)
-    variance = measured.without_rounding(measured.moments[SQUARES])
-    variance[:, ~enough] = np.nan
+    variance = np.where(
+        enough[..., None], measured.without_rounding(measured.moments[SQUARES]), np.nan
+    )
     units = effective_units(measured.power_sums)
     df = _degrees_of_freedom(measured, variance, units, metrics)
     units = units.transpose(2, 0, 1)[:, None, ..., None]
@@ -131,8 +132,8 @@ def from_folds(
 
 def satterthwaite(variances: np.ndarray, df: np.ndarray) -> np.ndarray:
     """The degrees of freedom of a sum along the first axis. NaN where the sum is zero."""
-    spread = (variances**2 / df).sum(axis=0)
-    return variances.sum(axis=0) ** 2 / np.where(spread, spread, np.nan)
+    spread = reduce(np.add, variances**2 / df)  # for a few small arrays, faster than a sum
+    return reduce(np.add, variances) ** 2 / np.where(spread, spread, np.nan)
 
 
 @cache
@@ -161,7 +162,7 @@ def _areas(
     # than one negative, which a case-control sample weighs as many positives.
     for_pr = np.minimum(positives, negatives * odds[..., None]) * width
     positives = np.where(is_roc, positives, for_pr)
-    negatives = negatives * np.where(is_roc, width, 1.0)
+    negatives = np.where(is_roc, negatives * width, negatives)
     fewest = np.minimum(positives, negatives)
     typical = typical / positives + typical / negatives
     if fewest.shape[2] > 1:

@@ -63,7 +63,7 @@ def measure(
     for class_index in range(problems.class_count):
         is_positive = problems.is_positive(class_index)
         power_sums.append(units.power_sums(is_positive))
-        inflation = np.ascontiguousarray(inflate(power_sums[-1]))
+        inflation = inflate(power_sums[-1])
         rows, found = _influences(problems, class_index, is_positive, metrics, xlim, inflation)
         findings.append(found)
         if units.codes is None:

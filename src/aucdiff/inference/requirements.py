@@ -32,12 +32,12 @@ def testable(
     """
     clustered = problems.predictions.cluster is not None
     fewest = np.minimum(units[..., 0], units[..., 1])
-    enough = fewest >= 2
+    enough = fewest >= 2.0
     need = "at least 2 positives and 2 negatives"
     if clustered:
         enough &= clusters[:, None] >= MIN_CLUSTERS
         need = f"at least {MIN_CLUSTERS} clusters, 2 with positives and 2 with negatives"
-    if enough.all():
+    if np.count_nonzero(enough) == enough.size:
         return enough, []
     if not enough.any():
         segment, class_index = np.unravel_index(fewest.argmax(), fewest.shape)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from aucdiff.data.containers import read_only
-from aucdiff.kernels.moments import sum_powers
+from aucdiff.kernels.moments import sum_powers, unbiasing_factors
 from aucdiff.kernels.tallies import add_by_code
 from aucdiff.summaries.problems import Problems
 
@@ -47,8 +47,8 @@ def row_power_sums(
     sums = np.empty((4, len(bounds) - 1, 2))
     if weights is None:
         passed = is_positive.nonzero()[0].searchsorted(bounds)
-        sums[..., 0] = positives = passed[1:] - passed[:-1]
-        sums[..., 1] = bounds[1:] - bounds[:-1] - positives
+        for side, before in enumerate((passed, bounds - passed)):
+            sums[..., side] = before[1:] - before[:-1]
     else:
         sum_powers(read_only(is_positive), read_only(weights), bounds, sums)
     return sums
@@ -61,8 +61,6 @@ def effective_units(power_sums: np.ndarray) -> np.ndarray:
 
 def unbiasing(power_sums: np.ndarray) -> np.ndarray:
     """The factor on influences that repairs their centring: sqrt(n / (n - 1)) for equal weights."""
-    several = power_sums[0] > 1.0
-    first = np.where(several, power_sums[1], np.nan)
-    second, third = power_sums[2] / first, power_sums[3] / first
-    kept = 1.0 - (third + third) / (first * second) + second / first
-    return np.where(several, 1.0 / np.sqrt(np.maximum(kept, 1e-12)), 1.0)
+    factors = np.empty(power_sums.shape[1:])
+    unbiasing_factors(read_only(power_sums.reshape(4, -1)), factors.reshape(-1))
+    return factors

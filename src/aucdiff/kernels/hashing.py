@@ -18,7 +18,7 @@ def _word(words: np.ndarray, at: uint64, end: uint64) -> uint64:
     """Up to eight bytes before `end`. The last few bytes are read from further back."""
     start = min(at, uint64(len(words) - 1))
     unwanted = EIGHT * (EIGHT - min(end - at, EIGHT))
-    return words[start] >> (EIGHT * (at - start) & uint64(63)) << unwanted
+    return words[start] >> (EIGHT * (at - start)) << unwanted
 
 
 @kernel
@@ -29,17 +29,20 @@ def match_two(
 
     Stops at the first other string and gives its row, or else 0.
     """
-    one, one_end = uint64(offsets[0]), uint64(offsets[1])
-    two, two_end = uint64(offsets[second]), uint64(offsets[second + 1])
+    one, two = uint64(offsets[1] - offsets[0]), uint64(offsets[second + 1] - offsets[second])
+    wanted = np.zeros((int64(max(one, two)) // 8 + 1, 2), uint64)
+    for side in range(2):
+        start, stop = offsets[side * second], offsets[side * second + 1]
+        for place in range(start, stop, 8):
+            wanted[(place - start) // 8, side] = _word(words, uint64(place), uint64(stop))
     for row in range(uint64(rows[0]), uint64(rows[1])):
-        at, end = uint64(offsets[row]), uint64(offsets[row + ONE])
-        unlike_one, unlike_two = (end - at) ^ (one_end - one), (end - at) ^ (two_end - two)
-        done = uint64(0)
-        while at + done < end:
-            word, size = _word(words, at + done, end), end - at
-            unlike_one |= word ^ _word(words, one + done, one + size)
-            unlike_two |= word ^ _word(words, two + done, two + size)
-            done += EIGHT
+        at, end, index = uint64(offsets[row]), uint64(offsets[row + ONE]), uint64(0)
+        unlike_one, unlike_two = (end - at) ^ one, (end - at) ^ two
+        while at < end and index < uint64(len(wanted)):
+            word = _word(words, at, end)
+            unlike_one |= word ^ wanted[index, 0]
+            unlike_two |= word ^ wanted[index, 1]
+            at, index = at + EIGHT, index + ONE
         if (unlike_one != 0) & (unlike_two != 0):
             return int(int64(row))
         codes[row] = unlike_one != 0

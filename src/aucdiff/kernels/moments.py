@@ -1,9 +1,11 @@
 """Sums of powers of weights, and of influences: single models' and the differences between two."""
 
+import math
+
 import numpy as np
 from numpy import uint64
 
-from aucdiff.kernels.jit import summing_kernel
+from aucdiff.kernels.jit import kernel, summing_kernel
 
 POSITIVE_SQUARES, SQUARES, FOURTHS = range(3)
 MOMENTS = 3
@@ -28,6 +30,14 @@ def sum_powers(
                 third += weight * weight * weight
             out[0, segment, side], out[1, segment, side] = count, first
             out[2, segment, side], out[3, segment, side] = second, third
+
+
+@kernel
+def unbiasing_factors(power_sums: np.ndarray, out: np.ndarray) -> None:
+    for at in range(len(out)):
+        first, second, third = power_sums[1, at], power_sums[2, at], power_sums[3, at]
+        kept = 1 - 2 * third / (first * second) + second / (first * first)
+        out[at] = 1 / math.sqrt(1e-12 if kept < 1e-12 else kept) if power_sums[0, at] > 1 else 1.0
 
 
 @summing_kernel

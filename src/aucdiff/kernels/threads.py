@@ -46,33 +46,34 @@ def thread_count(rows: int) -> int:
 def each(job: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:
     """The job's result for each item, in order. `rows` is the size of all the work."""
     items = list(items)
-    threads = min(thread_count(rows), len(items))
-    if threads < 2:
-        return [job(item) for item in items]
-    waiting, failures = deque(enumerate(items)), []
+    if rows < WORTH_THREADS or (threads := min(thread_count(rows), len(items))) < 2:
+        return list(map(job, items))
+    waiting = deque(enumerate(items))
     results: dict[int, Result] = {}
+    failures: dict[int, Exception] = {}
 
     def work() -> None:
         _worker.busy = True
         try:
-            while waiting:
+            while not failures:
                 try:
                     index, item = waiting.popleft()
-                except IndexError:  # another thread took the last
+                except IndexError:
                     break
-                results[index] = job(item)
-        except BaseException as failure:
-            waiting.clear()
-            failures.append(failure)
+                try:
+                    results[index] = job(item)
+                except Exception as failure:
+                    failures[index] = failure
         finally:
+            waiting.clear()  # on Ctrl-C, the others stop too, and are not waited for
             _worker.busy = False
 
     helpers = [threading.Thread(target=work, daemon=True) for _ in range(threads - 1)]
     for helper in helpers:
         helper.start()
     work()
-    while helpers and not failures:  # so that Ctrl-C does not wait
-        helpers.pop().join()
+    for helper in helpers:
+        helper.join()
     if failures:
-        raise failures[0]
+        raise failures[min(failures)]  # as one thread would
     return [results[index] for index in range(len(items))]

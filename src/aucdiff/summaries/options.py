@@ -8,6 +8,7 @@ from aucdiff.errors import InputError
 
 METRICS = ("roc_auc", "pr_auc")
 WHOLE = (0.0, 1.0)
+_REAL = (float, Real)  # the first is much quicker to check
 
 Metrics = str | Sequence[str] | None
 Range = tuple[float, float]
@@ -33,7 +34,7 @@ def check_metrics(metrics: Metrics) -> tuple[str, ...]:
 
 def check_between(value: Any, name: str, low: float, high: float, example: float) -> float:
     """A number strictly between two others."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
+    if isinstance(value, bool) or not isinstance(value, _REAL) or not low < float(value) < high:
         raise InputError(
             f"{name} must be a number above {low:g} and below {high:g}, such as {example:g}; "
             f"got {value!r}."
@@ -42,7 +43,7 @@ def check_between(value: Any, name: str, low: float, high: float, example: float
 
 
 def check_level(level: Any) -> float:
-    if isinstance(level, Real) and 0 < float(level) < 0.5:
+    if isinstance(level, _REAL) and 0 < float(level) < 0.5:
         raise InputError(
             f"level={level!r} looks like alpha. Give the confidence level: {1 - float(level):g}."
         )

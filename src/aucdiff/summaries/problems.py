@@ -118,7 +118,7 @@ class Problems:
 
     def one_class_notes(self, sizes: "Sizes") -> list[str]:
         """Sentences that name the problems which lack a class."""
-        if sizes.usable.all():
+        if np.count_nonzero(sizes.usable) == sizes.usable.size:
             return []
         lacking, notes = ~sizes.usable, []
         if self.classes:
