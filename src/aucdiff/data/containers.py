@@ -26,11 +26,9 @@ def _library_of_type(own: type) -> str:
 
 def read_only(array: np.ndarray) -> np.ndarray:
     """A contiguous view that cannot be written, so that each kernel compiles once."""
-    array = np.ascontiguousarray(array)
-    if array.flags.writeable:
-        array = array.view()
-        array.setflags(write=False)
-    return array
+    view = np.ascontiguousarray(array).view()
+    view.setflags(write=False)
+    return view
 
 
 def named_columns(table: Any) -> list[tuple[Any, Any]] | None:
