@@ -169,11 +169,11 @@ def _encode_natively(values: Any, what: str) -> _Encoded | None:
         return used.codes, used.names, True
     if library == "pandas" and kind.partition("[")[0] in ("str", "string", "large_string"):
         return *strings.code_pandas(getattr(values, "array", values)), False
-    if kind in ("string", "large_string") and len(values) >= strings.WORTH_COMPILING:
-        if library == "polars" and not values.null_count():
-            return *strings.code_polars(values), False
-        if library == "pyarrow" and not values.null_count:
-            return *strings.code_arrow(values), False
+    if library == "polars" and kind == "string" and len(values) and not values.null_count():
+        return *strings.code_polars(values), False
+    is_long = kind in ("string", "large_string") and len(values) >= strings.LONG_ARROW
+    if library == "pyarrow" and is_long and not values.null_count:
+        return *strings.code_arrow(values), False
     if library == "polars" and kind.startswith(("categorical", "enum")):
         physical = factorize(values.to_physical(), what)
         names = values.gather(first_rows(physical)).to_numpy()
@@ -205,7 +205,8 @@ def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
             offsets = offsets - low if low else offsets
             used = compact(offsets, np.arange(high - low + 1) + low)
             return used.codes, used.names, True
-    if len(array) < strings.WORTH_COMPILING or array.dtype in (np.longdouble, np.clongdouble):
+    long = strings.LONG_NUMPY_TEXT if array.dtype.kind in "US" else strings.LONG
+    if len(array) < long or array.dtype in (np.longdouble, np.clongdouble):
         names, codes = np.unique(array, return_inverse=True)
         return codes, names, True
     array = array + 0 if array.dtype.kind == "f" else array  # -0.0 is 0.0

@@ -18,7 +18,8 @@ from aucdiff.kernels.threads import each
 
 Coded = tuple[np.ndarray, np.ndarray]
 
-WORTH_COMPILING = 20_000  # rows; below this, any way of coding takes a few milliseconds
+# Rows from which the kernels repay loading them: sooner, the slower the container's own way is.
+LONG_NUMPY_TEXT, LONG, LONG_ARROW = 1_000, 20_000, 100_000
 _ROWS_PER_JOB = 1 << 17
 
 
@@ -29,7 +30,7 @@ def code_fixed_width(array: np.ndarray) -> Coded:
 
 def code_objects(array: np.ndarray) -> Coded:
     """A missing value gets the code -1."""
-    is_long = len(array) >= WORTH_COMPILING
+    is_long = len(array) >= LONG
     if is_long and len(set(map(id, array[:: len(array) // 1000]))) < 100:
         # A few objects recur, so their addresses, which are the array's bytes, stand for them.
         codes, first_rows = _code_items(np.frombuffer(array.tobytes(), np.intp))
@@ -56,7 +57,7 @@ def code_pandas(array: Any) -> Coded:
     """A pandas array of text. A missing value gets the code -1."""
     if array.dtype.storage == "python":
         return code_objects(np.asarray(array))
-    if len(array) < WORTH_COMPILING or array.isna().any():
+    if len(array) < LONG_ARROW or array.isna().any():
         codes, names = array.factorize()
     else:
         codes, first_rows = _code_arrow_bytes(sys.modules["pyarrow"].array(array))
@@ -77,6 +78,8 @@ def code_polars(series: Any) -> Coded:
     second = series[(differs := series != series[0]).arg_max()]
     if differs.any() and (series == second).equals(differs):
         return differs.to_numpy().astype(np.int8), np.array([series[0], second], object)
+    if len(series) < LONG:
+        return code_objects(series.to_numpy())
     offsets = np.append(0, series.str.len_bytes().to_numpy().cumsum(dtype=np.int64))
     codes, first_rows = _code_bytes(series.str.join("").cast(bytes).item(), offsets)
     return codes, series.gather(first_rows).to_numpy()
