@@ -41,11 +41,23 @@ def start_up():
     )
     for work, own in zip(calls, times, strict=True):
         yield Race(work, own, "`import pandas, sklearn.metrics`", imports, 1)
+    for work, report in {
+        "Compiling, in the first `aucdiff compare`": 0,
+        "the same, with `--report`": 1,
+    }.items():
+        compiling = min(_compiling(report) for _ in range(3))
+        yield Race(work, compiling, "limit", 5, 1, ceiling=True)
+
+
+def _compiling(report):
+    """What a run with an empty cache takes beyond the run after it."""
     with tempfile.TemporaryDirectory() as empty:
-        start = time.perf_counter()
-        command("compare", *EXAMPLE, NUMBA_CACHE_DIR=empty)
-        compiling = time.perf_counter() - start - times[0]
-    yield Race("Compiling, in the first `aucdiff compare`", compiling, "limit", 5, 1, ceiling=True)
+        options, clock = ["--report", Path(empty) / "report.html"] * report, [time.perf_counter()]
+        for _ in range(2):
+            command("compare", *EXAMPLE, *options, NUMBA_CACHE_DIR=empty)
+            clock.append(time.perf_counter())
+    first, second = np.diff(clock)
+    return first - second
 
 
 def large_file(rows=10**7):

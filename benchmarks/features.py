@@ -128,7 +128,7 @@ def data_sets(rows=10**6):
             (
                 "`auc_ci` over those",
                 lambda: aucdiff.auc_ci(Predictions(labels, a, dataset=mixed)).at[0, "auc"],
-                "NumPy, ROC only,",
+                "NumPy (ROC)",
                 lambda: baselines.roc_areas_by(mixed, labels, a).mean(),
             ),
         ],

@@ -47,10 +47,15 @@ def _shapes(rows):
     }
 
 
-def shapes(rows=10**6):
-    """The slowest shape for each call."""
+def shapes():
+    yield from _slowest_shapes(1_000, ["`roc_auc`", "`compare`"])
+    yield from _slowest_shapes(10**6, CALLS)
+
+
+def _slowest_shapes(rows, works):
     cases = _shapes(rows)
-    for work, (call, _) in CALLS.items():
+    for work in works:
+        call = CALLS[work][0]
         times = best_times(*(partial(call, y, s, **options) for y, s, options in cases.values()))
         time, name = max(zip(times, cases, strict=True))
         yield Race(f"{work}, slowest shape: {name}", time, "usual", times[0], 3, True, rows)

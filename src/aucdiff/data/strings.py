@@ -30,8 +30,7 @@ def code_fixed_width(array: np.ndarray) -> Coded:
 
 def code_objects(array: np.ndarray) -> Coded:
     """A missing value gets the code -1."""
-    is_long = len(array) >= LONG
-    if is_long and len(set(map(id, array[:: len(array) // 1000]))) < 100:
+    if len(array) >= LONG_NUMPY_TEXT and len(set(map(id, array[:: len(array) // 100]))) < 50:
         # A few objects recur, so their addresses, which are the array's bytes, stand for them.
         codes, first_rows = _code_items(np.frombuffer(array.tobytes(), np.intp))
         if len(first_rows) < len(array) // 2:
@@ -39,7 +38,7 @@ def code_objects(array: np.ndarray) -> Coded:
             in_order = np.array_equal(new_codes, np.arange(len(new_codes)))
             return codes if in_order else new_codes.take(codes), names
     values = array.tolist()
-    if is_long and (joined := _joined(values)):
+    if len(array) >= LONG and (joined := _joined(values)):
         codes, first_rows = _code_bytes(*joined)
         return codes, array[first_rows]
     try:

@@ -75,19 +75,20 @@ def add_moments(
                 places[positives] = origin + at
                 positives += uint64(is_positive[start + at])
             for model in range(uint64(len(tables))):
-                own, table = cells[model if len(cells) > 1 else uint64(0)], tables[model]
-                first, second = values[0, model], values[last, model]
+                own = model if len(cells) > 1 else uint64(0)
                 for at in range(size):
-                    cell = own[start + at]
-                    first[origin + at], second[origin + at] = table[cell, 0], table[cell, last]
+                    cell = cells[own, start + at]
+                    values[0, model, origin + at] = tables[model, cell, 0]
+                    values[last, model, origin + at] = tables[model, cell, last]
                 for metric in range(tables.shape[2]):
-                    tile = values[metric, model]
-                    for at in range(size if len(weights) else uint64(0)):
-                        tile[origin + at] *= weights[start + at]
-                    for at in range(size if len(units) else uint64(0)):
-                        sums[model, uint64(units[start + at]), metric] += tile[origin + at]
+                    for at in range(size if len(weights) or len(units) else uint64(0)):
+                        if len(weights):
+                            values[metric, model, origin + at] *= weights[start + at]
+                        if len(units):
+                            unit = uint64(units[start + at])
+                            sums[model, unit, metric] += values[metric, model, origin + at]
                     for at in range(positives):
-                        tile[again + at] = tile[places[at]]
+                        values[metric, model, again + at] = values[metric, model, places[at]]
             for metric in range(tables.shape[2]):
                 for pair in range(len(pairs)):
                     a, b = uint64(pairs[pair, 0]), uint64(pairs[pair, 1])

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy import uint64
+from numpy import int64, uint64
 
 from aucdiff.kernels.areas import GAP, HIT, NEGATIVES, POSITIVES, TIED
 from aucdiff.kernels.jit import inlined, kernel
@@ -62,7 +62,7 @@ def _chord_end(piece: Piece, share: float, precision: float, tolerance: float) -
 
 
 @inlined
-def _put(xy: np.ndarray, ends: np.ndarray, count: int, point: Pair, step: int) -> int:
+def _put(xy: np.ndarray, ends: np.ndarray, count: int64, point: Pair, step: int64) -> int64:
     if count < len(ends):
         xy[0, count], xy[1, count], ends[count] = point[0], point[1], step
     return count + 1
@@ -87,7 +87,7 @@ def trace(
     are about `spacing` apart in x, and a corner nearer than that to the last point is skipped.
     `ends` gets the step that a point completes, or -1.
     """
-    count = 0
+    count, no_step = int64(0), int64(-1)  # plain integers would each compile `_put` again
     partial = box[0] > 0 or box[1] < 1 or box[2] > 0 or box[3] < 1
     for segment in range(len(bounds) - 1):
         positives, negatives = frame[segment, POSITIVES], frame[segment, NEGATIVES]
@@ -110,12 +110,12 @@ def trace(
             if not joined:
                 start = listed = _point(piece, share, pr, positives, negatives)
                 if share < leaves:
-                    count = _put(xy, ends, count, start, -1)
+                    count = _put(xy, ends, count, start, no_step)
             end = _point(piece, leaves, pr, positives, negatives)
             run, rise = end[0] - start[0], end[1] - start[1]
             shows = not thin or max(run, abs(rise)) > spacing / 2
             if shows and skipped:
-                count, listed = _put(xy, ends, count, start, -1), start
+                count, listed = _put(xy, ends, count, start, no_step), start
             bends = pr and hit > 0 and abs(rise) > spacing / 10
             while shows and (bends or thin):
                 ahead = _chord_end(piece, share, listed[1], spacing / 10) if bends else leaves
@@ -126,14 +126,14 @@ def trace(
                 if not share < ahead < leaves:
                     break
                 share, listed = ahead, _point(piece, ahead, pr, positives, negatives)
-                count = _put(xy, ends, count, listed, -1)
+                count = _put(xy, ends, count, listed, no_step)
             skipped = not shows and max(end[0] - listed[0], abs(end[1] - listed[1])) < spacing
             if not skipped:
-                completed = -1 if is_gap or leaves < 1 else index >> 1
+                completed = no_step if is_gap or leaves < 1 else index >> 1
                 count, listed = _put(xy, ends, count, end, completed), end
             start, joined = end, leaves == 1
         if skipped:
-            count = _put(xy, ends, count, start, -1)
+            count = _put(xy, ends, count, start, no_step)
         point_bounds[segment + 1] = count
 
 

@@ -11,7 +11,7 @@ from scipy.special import ndtri, stdtrit
 
 from aucdiff.data.predictions import Predictions
 from aucdiff.kernels.areas import POSITIVE_ROWS
-from aucdiff.kernels.threads import each
+from aucdiff.kernels.threads import WORTH_THREADS, each
 from aucdiff.summaries.envelope import (
     free_rate_limits,
     on_curve,
@@ -54,7 +54,9 @@ def curve_bands(
 
     def bands(column: tuple[str, int]) -> list[Band]:
         if predictions.fold is None:
-            steps = problems.steps(*column, cells=needs_cells(problems))
+            # With cells, a small report needs no sort but the one that its comparison compiled.
+            is_small = len(problems.labels) < WORTH_THREADS
+            steps = problems.steps(*column, cells=is_small or needs_cells(problems))
             return [pointwise_band(Sampling.of(problems, steps, level), curve) for curve in CURVES]
         steps, groups = problems.steps(*column), problems.dataset_codes
         ratios = test_train_ratios
