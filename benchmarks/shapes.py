@@ -57,7 +57,7 @@ def _slowest_shapes(rows, works):
     for work in works:
         call = CALLS[work][0]
         times = best_times(*(partial(call, y, s, **options) for y, s, options in cases.values()))
-        time, name = max(zip(times, cases, strict=True))
+        time, name = max(list(zip(times, cases, strict=True))[1:])
         yield Race(f"{work}, slowest shape: {name}", time, "usual", times[0], 3, True, rows)
 
 
@@ -90,13 +90,10 @@ def design_costs(rows=10**6):
 
 def growth():
     """Each call's worst tenfold step, from 100 rows up."""
-    sizes, times = [10**power for power in range(2, 9)], {work: [] for work in CALLS}
-    for rows in sizes:
-        data = inputs(rows)
-        for work, (call, most_rows) in CALLS.items():
-            times[work] += best_times(partial(call, *data)) if rows <= most_rows else []
-    del data
-    for work, own in times.items():
+    sizes = [10**power for power in range(2, 9)]
+    data = {rows: inputs(rows) for rows in sizes}
+    for work, (call, most_rows) in CALLS.items():
+        own = best_times(*(partial(call, *data[rows]) for rows in sizes if rows <= most_rows))
         at = np.argmax(np.divide(own[1:], own[:-1]))
         name = f"{work} ({duration(own[0])} on 100 rows), worst tenfold step"
         yield Race(name, own[at + 1], f"{size(sizes[at])} rows", own[at], 15, True, sizes[at + 1])

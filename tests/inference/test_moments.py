@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import aucdiff
+from aucdiff.inference import influence
 from aucdiff.inference.influence import all_pairs
 from aucdiff.inference.moments import Influences, contrasts
 from aucdiff.kernels import threads
@@ -50,3 +51,14 @@ def test_no_digit_depends_on_the_threads(design, monkeypatch):
 
     for alone, together in zip(tables(1), tables(5), strict=True):
         pd.testing.assert_frame_equal(alone, together, check_exact=True)
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_batches_of_classes_add_up_to_the_whole(clustered, monkeypatch):
+    random = np.random.default_rng(0)
+    labels, cluster = random.integers(11, size=6000), random.integers(900, size=6000)
+    scores = {model: random.random((6000, 11)) + np.eye(11)[labels] / 3 for model in "ab"}
+    predictions = aucdiff.Predictions(labels, scores, cluster=cluster if clustered else None)
+    batched = aucdiff.compare(predictions).differences
+    monkeypatch.setattr(influence, "_MOST_BATCHED", 0)
+    pd.testing.assert_frame_equal(batched, aucdiff.compare(predictions).differences, rtol=1e-10)

@@ -6,6 +6,7 @@ them, so this one pass serves every design with a single test set.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import chain, combinations
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from aucdiff.summaries.ranking import most_steps, rank_rows
 from aucdiff.summaries.steps import Steps
 
 _ROUNDING = 1e-13
+# Many short classes run in batches, a thread for each. Long ones use the threads for their models.
+_BATCHES, _MOST_BATCHED = 8, 1 << 20
 
 
 @dataclass
@@ -57,28 +60,23 @@ def measure(
     problems = units.problems
     models = len(problems.models)
     compared = contrasts(models, pairs)
-    # Summed over classes, each unit's influence on the macro average.
-    average = np.zeros((models, units.bounds[-1], len(metrics))) if problems.classes else None
-    findings, moments, power_sums, row_variances = [], [], [], []
-    for class_index in range(problems.class_count):
-        is_positive = problems.is_positive(class_index)
-        power_sums.append(units.power_sums(is_positive))
-        inflation = inflate(power_sums[-1])
-        rows, found = _influences(problems, class_index, is_positive, metrics, xlim, inflation)
-        findings.append(found)
-        if units.codes is None:
-            moments.append(rows.moments(compared, average))
-            continue
-        sums, of_rows = rows.by_cluster(units.codes, units.bounds[-1])
-        row_variances.append(of_rows[SQUARES])
-        moments.append(Influences.of_units(sums, units.bounds).moments(compared))
-        if average is not None:
-            average += sums
+
+    def run(class_indexes: range) -> "tuple[list[_Class], np.ndarray | None]":
+        """Also sums each unit's influences over these classes, toward the macro average."""
+        total = np.zeros((models, units.bounds[-1], len(metrics))) if problems.classes else None
+        options = (metrics, xlim, compared, inflate, total)
+        return [_measure_class(units, index, *options) for index in class_indexes], total
+
+    count, work = problems.class_count, len(problems.labels) * models
+    batch = -(-count // _BATCHES) if count >= _BATCHES and work <= _MOST_BATCHED else count
+    batches = [range(first, min(first + batch, count)) for first in range(0, count, batch)]
+    parts, totals = zip(*each(run, batches, work * count), strict=True)
+    findings, moments, power_sums, row_variances = zip(*chain(*parts), strict=True)
     sizes, bias = Sizes([found[0].frame for found in findings]), None
-    if average is not None:
-        share = sizes.shares().max(axis=1)
+    if problems.classes:
+        share, average = sizes.shares().max(axis=1), reduce(np.add, totals)
         average *= np.repeat(share, np.diff(units.bounds))[:, None]
-        moments.append(Influences.of_units(average, units.bounds).moments(compared))
+        moments += (Influences.of_units(average, units.bounds).moments(compared),)
         if "pr_auc" in metrics:
             biases = [[model.bias for model in found] for found in findings]
             bias = (np.sum(biases, axis=0) * share).swapaxes(1, 2)
@@ -88,7 +86,7 @@ def measure(
         moments=np.array(moments).transpose(1, 2, 3, 0, 4),
         sizes=sizes,
         power_sums=np.array(power_sums).transpose(1, 2, 0, 3),
-        row_variances=np.stack(row_variances, axis=2) if row_variances else None,
+        row_variances=None if units.codes is None else np.stack(row_variances, axis=2),
         bias=bias,
     )
 
@@ -99,6 +97,32 @@ class _Findings(NamedTuple):
     frame: np.ndarray
     areas: list[np.ndarray]
     bias: list[np.ndarray]
+
+
+# Each model's findings; the moments; the power sums; with clusters, the variances over rows.
+_Class = tuple[list[_Findings], np.ndarray, np.ndarray, np.ndarray | None]
+
+
+def _measure_class(
+    units: Units,
+    class_index: int,
+    metrics: Sequence[str],
+    xlim: Range,
+    compared: np.ndarray,
+    inflate: Callable[[np.ndarray], np.ndarray],
+    total: np.ndarray | None,
+) -> _Class:
+    is_positive = units.problems.is_positive(class_index)
+    power_sums = units.power_sums(is_positive)
+    inflation = inflate(power_sums)
+    rows, found = _influences(units.problems, class_index, is_positive, metrics, xlim, inflation)
+    if units.codes is None:
+        return found, rows.moments(compared, total), power_sums, None
+    sums, of_rows = rows.by_cluster(units.codes, units.bounds[-1])
+    if total is not None:
+        total += sums
+    moments = Influences.of_units(sums, units.bounds).moments(compared)
+    return found, moments, power_sums, of_rows[SQUARES]
 
 
 def _influences(

@@ -40,9 +40,10 @@ class Influences:
         """Moments over independent rows, which are also added to any `sums[model, row, metric]`."""
         size, bounds = len(self.is_positive), self.bounds
         into = () if sums is None else (np.arange(size, dtype=np.int32), sums)
-        span = max(_VALUES_PER_JOB // len(self.tables), _FEWEST_ROWS_PER_JOB)
-        if size <= span:
+        jobs = size // max(_VALUES_PER_JOB // len(self.tables), _FEWEST_ROWS_PER_JOB) + 1
+        if jobs == 1:
             return self._between(bounds, compared, *into)
+        span = size // jobs + 1
 
         def run(begin: int) -> tuple[int, np.ndarray]:
             end = min(begin + span, size)

@@ -45,12 +45,14 @@ def row_power_sums(
     is_positive: np.ndarray, weights: np.ndarray | None, bounds: np.ndarray
 ) -> np.ndarray:
     sums = np.empty((4, len(bounds) - 1, 2))
-    if weights is None:
-        passed = is_positive.nonzero()[0].searchsorted(bounds)
-        for side, before in enumerate((passed, bounds - passed)):
-            sums[..., side] = before[1:] - before[:-1]
-    else:
+    if weights is not None:
         sum_powers(read_only(is_positive), read_only(weights), bounds, sums)
+    elif len(bounds) == 2:
+        count = np.count_nonzero(is_positive)
+        sums[...] = count, len(is_positive) - count
+    else:
+        positives = np.diff(np.flatnonzero(is_positive).searchsorted(bounds))
+        sums[..., 0], sums[..., 1] = positives, np.diff(bounds) - positives
     return sums
 
 
