@@ -108,3 +108,27 @@ def test_a_large_long_file_pairs_by_its_text_ids(stray, tmp_path):
     found = aucdiff.read(path, label="y", model="model", row_id="id")
     assert found.models == ("1.1", "1.10")
     np.testing.assert_array_equal([own[0] for own in found.scores.values()], scores)
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_runs_on_other_rows_and_splits_match_by_many_text_ids(repeats):
+    random, size = np.random.default_rng(3), 60_000
+    labels = random.random(size) < 0.3
+
+    def run(rows):
+        folds = [5 * repeat + random.integers(5, size=len(rows)) for repeat in range(repeats)]
+        rows = np.tile(rows, repeats)
+        columns = {"fold": np.concatenate(folds), "score": random.random(len(rows)) + labels[rows]}
+        return pd.DataFrame({"row_id": rows, "label": labels[rows], **columns})
+
+    runs = {"a": run(np.arange(size)), "b": run(random.permutation(size)[99:])}
+    as_text = {name: own.astype({"row_id": "string[pyarrow]"}) for name, own in runs.items()}
+    with pytest.warns(aucdiff.DataWarning):
+        by_text, by_number = aucdiff.compare_runs(as_text), aucdiff.compare_runs(runs)
+    pd.testing.assert_frame_equal(by_text, by_number)
+
+
+def test_ids_given_as_labels_are_refused():
+    ids = pd.Series(np.arange(ROWS)).astype("string[pyarrow]")
+    with pytest.raises(aucdiff.InputError, match=r"look like scores or ids.*'0', '1'"):
+        aucdiff.Predictions(ids, np.zeros(ROWS))

@@ -21,6 +21,7 @@ def test_weighted_areas_match_the_definition(seed, metric, container):
     kept = weights > 0
     scaled = weights[kept] / weights.max()
     expected = oracles.area(labels[kept], scores[kept], metric, weights=scaled)
+    labels = labels.astype([int, float, bool][seed % 3])
     found = AREAS[metric](container(labels), container(scores), weights=container(weights))
     assert found == pytest.approx(expected, abs=1e-9)
 

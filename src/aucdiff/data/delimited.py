@@ -24,7 +24,7 @@ _HEAD_CHARACTERS = 1 << 16
 # Before pandas 3.1 the default parser is off by a bit, which makes ties. Since, it is exact.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
-# Since 3.1 too, it parses text straight into Arrow if asked to, several times faster.
+# From 3.1, pandas parses text several times faster into Arrow than into its other types.
 _ARROW = _PANDAS >= (3, 1) and pd.StringDtype().storage == "pyarrow"
 _TEXT = "large_string[pyarrow]" if _ARROW else object
 NA_VALUES = sorted({w for word in MISSING_WORDS for w in (word, word.upper(), word.title())})

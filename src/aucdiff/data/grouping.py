@@ -85,10 +85,8 @@ def recode(codes: np.ndarray, new_codes: np.ndarray) -> np.ndarray:
     """Look each code up in `new_codes`. -1 stays -1."""
     if np.array_equal(new_codes, np.arange(len(new_codes))):
         return _stored(codes)
-    if (
-        np.array_equal(new_codes, [1, 0]) and codes.min(initial=0) == 0
-    ):  # two labels, in the other order
-        return _stored(1 - codes)
+    if np.array_equal(new_codes, [1, 0]) and codes.min(initial=0) == 0:
+        return _stored(1 - codes)  # two labels change places
     return read_only(np.append(new_codes, -1).astype(np.int32).take(codes))
 
 
