@@ -122,7 +122,7 @@ class Gaps:
     def limits(self, level: float, power: float) -> np.ndarray:
         """The ends of the gaps that `statistic` does not reject, and the detectable gap."""
         quantiles = critical(level, self.df)
-        distances = (quantiles, quantiles + quantile(power, self.df))
+        distances = (quantiles, reach(quantiles, power, self.df))
         stacked = np.array([self.value, self.std_error, self.growth, *distances])
         out = np.empty((3, *self.value.shape))
         gap_limits(stacked.reshape(5, -1), self.width, out.reshape(3, -1))
@@ -138,6 +138,6 @@ def capped(df: np.ndarray, fewest: np.ndarray) -> np.ndarray:
     return np.minimum(df, np.maximum(fewest + fewest, 1.0))
 
 
-def reach(level: float, power: float, df: np.ndarray | float) -> np.ndarray:
+def reach(critical_value: np.ndarray, power: float, df: np.ndarray | float) -> np.ndarray:
     """The standard errors between zero and a gap that is found with this power."""
-    return critical(level, df) + quantile(power, df)
+    return critical_value + quantile(power, df)

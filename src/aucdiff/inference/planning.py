@@ -76,14 +76,18 @@ def growth_needed(
     variance: np.ndarray, df: np.ndarray, gap: float, level: float, power: float, fixed_df: bool
 ) -> np.ndarray:
     """The factor on a sample's size at which a gap is detectable."""
+
+    def per_variance(df: np.ndarray | float) -> np.ndarray:
+        return (reach(critical(level, df), power, df) / gap) ** 2
+
     if fixed_df:
-        return variance * (reach(level, power, df) / gap) ** 2
-    growth = variance * (reach(level, power, np.inf) / gap) ** 2 + 0 * df
+        return variance * per_variance(df)
+    growth = np.where(np.isnan(df), np.nan, variance * per_variance(np.inf))
     rows, unsettled = df + 1, np.isfinite(growth)
     for _ in range(30):
         before = growth[unsettled]
         then = np.maximum(rows[unsettled] * before - 1, 1)
-        after = variance[unsettled] * (reach(level, power, then) / gap) ** 2
+        after = variance[unsettled] * per_variance(then)
         # Halfway steps in small samples, whose quantiles would make whole ones swing.
         growth[unsettled] = after = np.where(then < 30, np.sqrt(before * after), after)
         unsettled[unsettled] = np.abs(after - before) > 1e-9 * before

@@ -12,6 +12,14 @@ from aucdiff.kernels.keys import key
 from aucdiff.kernels.sorting import ONE, sort_span
 
 
+def bits_to_drop(key_bits: int, row_bits: int) -> int:
+    """How many of a key's last bits do not fit in a word beside the label and the row number."""
+    return max(key_bits + 1 + row_bits - 64, 0)
+
+
+compiled_bits_to_drop = inlined(bits_to_drop)
+
+
 @inlined
 def packed(offset: uint64, negative: bool, row: int, dropped_bits: int, row_bits: int) -> uint64:
     lead = offset >> uint64(dropped_bits)

@@ -46,7 +46,8 @@ def thread_count(rows: int) -> int:
 def each(job: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:
     """The job's result for each item, in order. `rows` is the size of all the work."""
     items = list(items)
-    if rows < WORTH_THREADS or (threads := min(thread_count(rows), len(items))) < 2:
+    threads = min(thread_count(rows), len(items))
+    if threads < 2:
         return list(map(job, items))
     waiting = deque(enumerate(items))
     results: dict[int, Result] = {}

@@ -11,7 +11,13 @@ from numpy import int64, uint64
 from aucdiff.kernels.areas import FRAME_WIDTH, area, totals
 from aucdiff.kernels.jit import inlined, kernel
 from aucdiff.kernels.merging import merge, split
-from aucdiff.kernels.ranking import count_steps, key_range, refine, sort_words
+from aucdiff.kernels.ranking import (
+    compiled_bits_to_drop,
+    count_steps,
+    key_range,
+    refine,
+    sort_words,
+)
 from aucdiff.kernels.sorting import bit_length, compiled_work_size
 from aucdiff.kernels.tallies import add_by_code
 
@@ -55,7 +61,7 @@ def whole_weighted_area(
     if faults or not _is_clean(labels, scores):
         return math.nan
     (low, high, _), row_bits = key_range(scores), bit_length(uint64(size))
-    dropped_bits = max(bit_length(high - low) + row_bits - 63, 0)
+    dropped_bits = compiled_bits_to_drop(bit_length(high - low), row_bits)
     words, work = np.empty(size, uint64), np.empty(compiled_work_size(size), uint64)
     rows, bounds = np.zeros(2, int64), np.zeros(2, int64)
     rows[1] = size

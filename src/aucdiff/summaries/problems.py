@@ -136,8 +136,7 @@ class Problems:
 
     def places(self, flags: np.ndarray) -> str:
         """The first few problems with [segment, class] flags, in words."""
-        found = np.argwhere(flags)
-        return listing([self.describe(*place) for place in found[:_NAMED_AT_MOST]], len(found))
+        return _flagged(flags, lambda place: self.describe(*place))
 
     def describe(self, segment: int, class_index: int) -> str:
         return describe([self.class_axis("macro"), self.segment_axis], [class_index, segment])
@@ -210,8 +209,12 @@ def describe(axes: Sequence[Axis], positions: Sequence[int]) -> str:
 
 def places(axes: Sequence[Axis], flags: np.ndarray) -> str:
     """The first few flagged places, in words."""
+    return _flagged(flags, lambda place: describe(axes, place))
+
+
+def _flagged(flags: np.ndarray, in_words: Callable[[Sequence[int]], str]) -> str:
     found = np.argwhere(flags)
-    return listing([describe(axes, place) for place in found[:_NAMED_AT_MOST]], len(found))
+    return listing([in_words(place) for place in found[:_NAMED_AT_MOST]], len(found))
 
 
 def listing(names: Sequence[str], total: int | None = None) -> str:

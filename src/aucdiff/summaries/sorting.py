@@ -21,7 +21,7 @@ def sorted_words(
         return np.empty(0, np.uint64)
     scores, is_positive = read_only(scores), read_only(is_positive)
     low, high, varying = ranking.key_range(scores)
-    dropped_bits = max(0, (high - low).bit_length() - (63 - row_bits))
+    dropped_bits = ranking.bits_to_drop((high - low).bit_length(), row_bits)
     packing = (bounds, np.uint64(low), dropped_bits, row_bits)
     if size >= LONG and len(bounds) == 2:
         words, bins = _sorted_by_bins(is_positive, scores, low, high, dropped_bits, row_bits)
