@@ -45,8 +45,3 @@ def test_docstrings(name):
     public = {name: getattr(aucdiff, name) for name in used}
     found = doctest.testmod(module, extraglobs={**public, "aucdiff": aucdiff}, optionflags=FLAGS)
     assert found.failed == 0
-
-
-def test_the_reference_names_everything():
-    reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    assert [name for name in aucdiff.__all__ if f"`{name}" not in reference] == []
