@@ -20,6 +20,7 @@ from aucdiff.data.outcomes.time_to_event import TimeToEvent
 from aucdiff.data.pairing import named_replicates
 from aucdiff.data.roles import (
     GROUPS,
+    NUMBERS,
     OPTIONS,
     ArrayOptions,
     FrameOptions,
@@ -34,8 +35,10 @@ from aucdiff.errors import InputError
 if TYPE_CHECKING:
     from aucdiff.reading.files import Reading
 
-# The roles that stay a Grouping of that name. The outcome takes the others in.
-_GROUPS = tuple(r for r in GROUPS if not any(r in own.own_options for own in OUTCOMES.values()))
+# The outcome takes its own roles in. Each of the others is an attribute of that name.
+_OF_OUTCOMES = {role for own in OUTCOMES.values() for role in own.own_options}
+_GROUPS = tuple(role for role in GROUPS if role not in _OF_OUTCOMES)
+_NUMBERS = tuple(role for role in NUMBERS if role not in _OF_OUTCOMES)
 
 
 class Predictions:
@@ -163,7 +166,10 @@ class Predictions:
         self.outcome, self.labels = outcome, found.strata
         self.classes, self.positive = outcome.classes, outcome.positive
         self.several_labels = found.strata.ndim == 2
-        self.scores, self.replicates, self.weights = found.scores, rows.replicates, found.weights
+        self.scores, self.replicates = found.scores, rows.replicates
+        for role in _NUMBERS:
+            setattr(self, role, rows.numbers[role].with_nan() if role in rows.numbers else None)
+        self.weights = found.weights
         self.logits = rules.logits and not isinstance(outcome, Multiclass)  # no softmax is due
         self.lower_is_positive, self._half_precision = found.lower_is_positive, found.half_precision
         self.ranked_worst = frozenset(found.missing_scores if rules.missing == "worst" else ())
@@ -331,7 +337,9 @@ class Predictions:
             name: tuple(read_only(column[rows]) for column in columns)
             for name, columns in self.scores.items()
         }
-        part.weights = None if self.weights is None else read_only(self.weights[rows])
+        for role in _NUMBERS:
+            if (values := getattr(self, role)) is not None:
+                setattr(part, role, read_only(values[rows]))
         part.slices = {name: grouping.take(rows) for name, grouping in self.slices.items()}
         part.outcome = self.outcome.take(rows)
         for role in _GROUPS:

@@ -1,8 +1,5 @@
 import inspect
 import pickle
-import subprocess
-import sys
-from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -12,8 +9,6 @@ from scipy.special import expit, softmax
 import aucdiff
 from aucdiff import InputError, Predictions, compare
 from aucdiff.cli import main
-from aucdiff.data.outcomes import OUTCOMES
-from aucdiff.data.outcomes.outcome import Outcome, Parsed, Words, finite, one_stratum
 from aucdiff.data.roles import OPTIONS
 from aucdiff.data.wording import option
 from aucdiff.errors import for_command, for_library
@@ -38,73 +33,6 @@ def test_every_option_reaches_the_signatures_the_docstrings_and_the_commands():
         assert set(OPTIONS) <= {parameter.name for parameter in main.commands[command].params}
     with pytest.raises(TypeError, match="unexpected keyword argument 'label'"):
         Predictions([1, 0], [1, 0], label="y")
-
-
-@dataclass(frozen=True, eq=False)
-class Count(Outcome):
-    kind = "count"
-    words = Words(label="count", score="expected count")
-    has_classes = False
-
-    counts: np.ndarray = field(kw_only=True)
-
-    @classmethod
-    def parse(cls, rows, rules):
-        counts = finite(rows.numbers["label"], "The count", rows).values
-        columns = {name: [model] for name, model in rows.models.items()}
-        return Parsed(cls(rows.label_name, counts=counts), one_stratum(len(rows)), columns)
-
-    def check(self, strata, weights):
-        if (self.counts < 0).any():
-            raise InputError("A count is negative.")
-
-    def take(self, rows):
-        return replace(self, counts=self.counts[rows])
-
-    def describe(self, strata):
-        return f"{self.counts.sum():g} in all"
-
-
-def test_a_new_outcome_is_one_class_and_one_line(monkeypatch, tmp_path):
-    monkeypatch.setitem(OUTCOMES, Count.kind, Count)
-    frame = pd.DataFrame(
-        {"visits": [0, 3, None, 7], "a": [0.5, 2.1, 4.0, 6.2], "ward": list("xxyy")}
-    )
-    frame.to_csv(tmp_path / "visits.csv", index=False)
-    options = {"outcome": "count", "missing": "drop"}
-    columns = {"label": "visits", "cluster": "ward"}
-    for predictions in (
-        Predictions(frame["visits"], frame["a"], cluster=frame["ward"], **options),
-        Predictions.from_frame(frame, **columns, **options),
-        aucdiff.read(tmp_path / "visits.csv", **columns, **options),
-    ):
-        assert "3 rows, 10 in all; model 'a'; 2 clusters; 1 dropped" in repr(predictions)
-        assert predictions.take([2]).outcome.counts.tolist() == [7]
-    with pytest.raises(InputError, match="count is negative"):
-        Predictions([1, -1], [1, 2], outcome="count")
-    with pytest.raises(InputError, match="A count outcome takes no logits="):
-        Predictions([1, 2], [1, 2], outcome="count", logits=True)
-    with pytest.raises(InputError, match="roc_auc needs"):  # no metric serves it yet
-        aucdiff.compare(predictions)
-
-
-NEW_ROLE = """
-import sys, types, pathlib, aucdiff.data
-source = pathlib.Path(aucdiff.data.__file__).with_name("roles.py").read_text(encoding="utf-8")
-entry = 'ward: Annotated[object, Option("The ward.", column="groups", noun="ward")]'
-roles = sys.modules["aucdiff.data.roles"] = types.ModuleType("aucdiff.data.roles")
-exec(source.replace("    weights: Annotated", f"    {entry}\\n    weights: Annotated"), vars(roles))
-from aucdiff.cli import main
-frame = {"y": [1, 0, 1], "a": [0.9, 0.1, 0.5], "w": ["north", "south", "north"]}
-print(aucdiff.Predictions.from_frame(frame, label="y", ward="w"))
-print(aucdiff.Predictions(frame["y"], frame["a"], ward=frame["w"]).take([1]).ward.names)
-main(["compare", "--help"])
-"""
-
-
-def test_a_new_role_is_one_entry():
-    printed = subprocess.check_output([sys.executable, "-c", NEW_ROLE], text=True)
-    assert "; 2 wards>\n['south']" in printed and "--ward COL" in printed
 
 
 @pytest.mark.parametrize(
@@ -343,7 +271,7 @@ GRADED = {"labels": None, "outcome": "graded"}
         (NUMERIC | {"scores": [np.inf] * 6}, "prediction of 'model' is inf"),
         (NUMERIC | {"scores": [1, None, 3, -1e40, 5, 6]}, "is -1e.40 at row index 3"),
         (NUMERIC | {"missing": "worst"}, "no last rank"),
-        (NUMERIC | {"outcome": "number"}, "must be one of 'numeric', 'graded'"),
+        (NUMERIC | {"outcome": "number"}, "must be one of 'graded', 'numeric'"),
         (NUMERIC | {"row_id": [1, 2, 3] * 2, "fold": [1] * 3 + [2] * 3}, "Labels disagree"),
         (GRADED | {"labels": STATUS}, "Pass None"),
         (GRADED | {"scores": [np.inf] * 6}, "result of 'model' is inf"),

@@ -20,7 +20,7 @@ from aucdiff.data.outcomes.classes import Binary, Multiclass, Multilabel
 from aucdiff.data.outcomes.outcome import Outcome, Parsed
 from aucdiff.data.pairing import Part, check_row_ids, pair
 from aucdiff.data.rows import Replicates, Rows
-from aucdiff.data.wording import listed, option, shown
+from aucdiff.data.wording import listed, option, rows_and_first, shown
 from aucdiff.errors import InputError
 
 
@@ -126,14 +126,20 @@ def complete_rows(rows: Rows, parsed: Parsed, rules: Rules) -> Complete:
                     refuse_missing_scores(column, f"model {shown(name)}", rows.place, DROP_OR_WORST)
             missing_scores[name] = np.logical_or.reduce(incomplete)
     lacking = {f"score from {name!r}": flags for name, flags in missing_scores.items()}
-    if rules.missing == "drop":
-        if len(rows.labels) == 1 and rows.label.codes.min(initial=0) < 0:
-            lacking["label"] = rows.label.codes < 0
-        for role in parsed.outcome.own_options:
-            if role in rows.numbers and (flags := rows.numbers[role].missing) is not None:
-                lacking[role] = flags
-        if lacking:
-            rows, parsed = _only(~np.logical_or.reduce(list(lacking.values())), rows, parsed)
+    drops = rules.missing == "drop"
+    if drops and len(rows.labels) == 1 and rows.label.codes.min(initial=0) < 0:
+        lacking["label"] = rows.label.codes < 0
+    for role, column in rows.numbers.items():
+        if column.missing is not None and role not in ("label", "weights"):
+            if not drops:
+                raise InputError(
+                    f"There is no value for {option(role)} "
+                    f"{rows_and_first(column.missing, rows.place)}. Fill it in, or set "
+                    f"{option('missing', 'drop')}."
+                )
+            lacking[role] = column.missing
+    if drops and lacking:
+        rows, parsed = _only(~np.logical_or.reduce(list(lacking.values())), rows, parsed)
     weights = None if rows.weights is None else checked_weights(rows.weights, rows.place)
     counts = {what: int(flags.sum()) for what, flags in lacking.items()}
     return Complete(rows, parsed, weights, missing_scores, counts, included)

@@ -122,9 +122,7 @@ class Rules:
     @property
     def outcome_type(self) -> type["Outcome"]:
         """For classes it is Binary, until the labels and scores show that there are more."""
-        from aucdiff.data.outcomes.classes import Binary
-
-        return Binary if self.outcome is None else _outcome_types()[self.outcome]
+        return _outcome_types()[self.outcome or "binary"]
 
     @property
     def has_label(self) -> bool:
@@ -163,7 +161,8 @@ def _chosen_outcome(given: Mapping[str, object]) -> str | None:
     implied = next((kind for kind, own in types.items() if own.implied_by in given), None)
     kind = given.get("outcome", implied)
     if kind is not None:
-        kind = check_choice(kind, option("outcome"), list(types))
+        choices = sorted(name for name, own in types.items() if own.how_to_ask)
+        kind = check_choice(kind, option("outcome"), choices)
         types[kind].check_options(given)
     for other in types.values():
         for name in other.own_options:

@@ -49,6 +49,11 @@ def counted(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def rows_and_first(flags: np.ndarray, place: Place) -> str:
+    """As in: in 3 rows, first at line 5."""
+    return f"in {counted(np.count_nonzero(flags), 'row')}, first at {place(first_row(flags))}"
+
+
 def option(name: str, value: object = None) -> str:
     """An option in both spellings, of which an InputError shows the one that its reader uses."""
     flag = flag_of(name)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aucdiff.array_types import Floats
+from aucdiff.data.outcomes.outcome import Outcome
 from aucdiff.data.wording import option, shown
 from aucdiff.errors import InputError
 from aucdiff.metrics.from_means import AsGiven, MeanMetric, Term
@@ -43,6 +44,8 @@ class AnyPasses(Term):
     def of_rows(self, rows: ScoredRows, column: str, span: slice) -> Floats:
         passed = rows.scores(column, span)
         tries = np.ones(len(passed)) if rows.tries is None else rows.tries(column, span)
+        if column in rows.outcome_columns:
+            tries = rows.outcome_columns[column][span]
         if (fewest := int(tries.min(initial=self.drawn))) < self.drawn:
             raise InputError(
                 f"pass@{self.drawn} needs at least {self.drawn:,} tries at each row, but model "
@@ -55,10 +58,19 @@ class AnyPasses(Term):
         return 1 - all_fail
 
 
+class PassAt(MeanMetric):
+    def check_outcome(self, outcome: Outcome) -> None:
+        if not outcome.is_binary:
+            raise InputError(
+                f"{self.name} needs each try to be a pass or a failure, but some results are "
+                "neither 0 nor 1. Turn them into 0 and 1, or use mean."
+            )
+
+
 def pass_at(name: str, drawn: float) -> MeanMetric:
     if drawn < 1 or drawn != math.floor(drawn):
         raise InputError(f"The tries of {name!r} must be a whole number from 1 up, as in 'pass@3'.")
-    return MeanMetric(
+    return PassAt(
         name=name,
         title=f"pass@{drawn:.0f}",
         sentence=f"pass@{drawn:.0f} (by the unbiased estimate of Chen et al. 2021)",

@@ -1,15 +1,19 @@
 """What every metric declares, and what the driver of its family takes and gives."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Literal, NamedTuple, TypeVar
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aucdiff.array_types import Flags, Floats, Indexes, Scores
 from aucdiff.metrics.interval_rules import MeanRule, Rule
+
+if TYPE_CHECKING:
+    from aucdiff.data.outcomes.outcome import Outcome
 
 Best = Literal["high", "low", "ideal"]
 Needs = Literal["ranks", "scores", "probabilities"]
@@ -140,6 +144,15 @@ class Metric:
         """The metric as it is taken inside one user's or query's list."""
         return self
 
+    def check_outcome(self, outcome: "Outcome") -> None:
+        """Refuse values of one of its `outcomes` for which it has no meaning."""
+
+    def for_outcome(self, outcome: "Outcome") -> "Metric":
+        """The metric as it is taken on these rows."""
+        if outcome.is_binary:
+            return self.for_pass_or_fail()
+        return self.for_censored_times() if outcome.is_censored_by_horizon() else self
+
     def for_censored_times(self) -> "Metric":
         """The metric where some rows are censored before the horizon."""
         return self
@@ -187,6 +200,7 @@ class ScoredRows(NamedTuple):
     observed: Floats | None = None  # a numeric outcome
     tries: Callable[[str, slice], Indexes] | None = None  # as `scores`, which are their means
     follow_up: FollowUp | None = None
+    outcome_columns: Mapping[str, np.ndarray] = MappingProxyType({})  # as `Outcome.columns`
 
     @property
     def labels(self) -> np.ndarray:

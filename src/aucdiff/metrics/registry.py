@@ -5,8 +5,8 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import Literal
 
+from aucdiff.data.outcomes import OUTCOMES
 from aucdiff.errors import InputError
 from aucdiff.metrics.average_precision import AVERAGE_PRECISION
 from aucdiff.metrics.brier import BRIER, SCALED_BRIER
@@ -142,12 +142,12 @@ def find_metrics(metrics: Metrics) -> tuple[Metric, ...]:
     return tuple(by_name.values())
 
 
-def implied_outcome(metrics: Metrics) -> Literal["numeric", "graded"] | None:
-    """The outcome that a metric calls for, where no time is given."""
+def implied_outcome(metrics: Metrics) -> str | None:
+    """The outcome that a metric calls for, where no option such as `time` implies another."""
     for metric in find_metrics(metrics):
         if "binary" not in metric.outcomes:
-            for kind in ("numeric", "graded"):
-                if kind in metric.outcomes:
+            for kind in metric.outcomes:
+                if OUTCOMES[kind].how_to_ask and OUTCOMES[kind].implied_by is None:
                     return kind
     return None
 

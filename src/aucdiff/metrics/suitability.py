@@ -6,13 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aucdiff.array_types import Floats, Scores
-from aucdiff.data.outcomes.graded import Graded
-from aucdiff.data.outcomes.numeric import Numeric
-from aucdiff.data.outcomes.outcome import Outcome
+from aucdiff.data.outcomes.outcome import OUTCOMES, Outcome
 from aucdiff.data.wording import option, shown
 from aucdiff.errors import InputError
 from aucdiff.metrics.from_means import MeanMetric
-from aucdiff.metrics.graded import AnyPasses
 from aucdiff.metrics.metric import Metric
 from aucdiff.metrics.ranked_lists import ListMetric
 
@@ -21,16 +18,6 @@ if TYPE_CHECKING:
 
 # Rounding each probability to two decimals moves their sum by at most this, for each class.
 _ROUNDING_PER_CLASS, _MOST_ROUNDING = 0.005, 0.05
-
-
-_KINDS = {
-    "binary": "the labels are two classes",
-    "multiclass": "the labels are more than two classes",
-    "multilabel": "there are several labels",
-    "numeric": "the label is a number",
-    "graded": "the rows come graded, with no label",
-    "time": "the outcome is a time to an event",
-}
 
 
 def check_metrics(predictions: "Predictions", metrics: Sequence[Metric], most_rows: int) -> None:
@@ -47,35 +34,21 @@ def check_metrics(predictions: "Predictions", metrics: Sequence[Metric], most_ro
     _check_probabilities(predictions, [own for own in metrics if own.needs == "probabilities"])
 
 
-def require_outcome(metric: Metric, kind: str, usual: Sequence[str] = ()) -> None:
-    """`usual` names metrics that do serve this kind of outcome."""
-    if kind in metric.outcomes:
-        return
-    instead = f"Use {' or '.join(usual) or 'another metric'}"
-    if "binary" in metric.outcomes:
-        need, remedy = "classes" if "multiclass" in metric.outcomes else "relevant items", ""
-    elif "time" in metric.outcomes:
-        need, remedy = "times to an event", f", or give {option('time')}"
-    elif "numeric" in metric.outcomes:
-        need, remedy = "a number as the label", f", or set {option('outcome', 'numeric')}"
-    else:
-        need = "rows whose score is their own result"
-        remedy = f", or give no label and set {option('outcome', 'graded')}"
-    given = _KINDS.get(kind, f"the outcome is {kind}")
-    raise InputError(f"{metric.name} needs {need}, but {given}. {instead}{remedy}.")
-
-
 def check_outcome(metric: Metric, outcome: Outcome) -> None:
     """A numeric outcome may hold just its extremes."""
-    require_outcome(metric, outcome.kind, outcome.default_metrics)
-    if isinstance(outcome, Numeric) and not isinstance(metric, MeanMetric):
-        _check_observed(metric, outcome.observed)
-    counts_passes = isinstance(metric, MeanMetric) and isinstance(metric.term, AnyPasses)
-    if counts_passes and isinstance(outcome, Graded) and not outcome.is_binary:
+    if outcome.kind not in metric.outcomes:
+        wanted = OUTCOMES[metric.outcomes[0]]
+        needed = wanted.needed
+        if "binary" in metric.outcomes and "multiclass" not in metric.outcomes:
+            needed = "relevant items"
+        remedy = f", or {wanted.how_to_ask}" if wanted.how_to_ask else ""
         raise InputError(
-            f"{metric.name} needs each try to be a pass or a failure, but some results are "
-            "neither 0 nor 1. Turn them into 0 and 1, or use mean."
+            f"{metric.name} needs {needed}, but {outcome.given}. "
+            f"Use {' or '.join(outcome.default_metrics)}{remedy}."
         )
+    if outcome.observed is not None and not isinstance(metric, MeanMetric):
+        _check_observed(metric, outcome.observed)
+    metric.check_outcome(outcome)
 
 
 def _check_observed(metric: Metric, observed: Floats) -> None:

@@ -1,9 +1,11 @@
-"""What the models predict: one file for each type of outcome."""
+"""What the models predict. Each file here is a type of outcome, and needs no entry elsewhere."""
 
-from aucdiff.data.outcomes.graded import Graded
-from aucdiff.data.outcomes.numeric import Numeric
-from aucdiff.data.outcomes.outcome import Outcome
-from aucdiff.data.outcomes.time_to_event import TimeToEvent
+from importlib import import_module
+from pkgutil import iter_modules
 
-# Those that an option asks for. Classes are told apart by the labels and the scores.
-OUTCOMES: dict[str, type[Outcome]] = {own.kind: own for own in (Numeric, Graded, TimeToEvent)}
+from aucdiff.data.outcomes.outcome import OUTCOMES
+
+__all__ = ["OUTCOMES"]
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

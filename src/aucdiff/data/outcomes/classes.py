@@ -21,6 +21,7 @@ class Binary(Outcome):
     """One class against the rest. The strata flag the positive rows; either may be empty."""
 
     kind = "binary"
+    given = "the labels are two classes"
 
     @classmethod
     def parse(cls, rows: Rows, rules: Rules) -> Parsed:
@@ -56,6 +57,7 @@ class Multiclass(Outcome):
     """More than two classes. The strata are int32 codes into `classes`."""
 
     kind = "multiclass"
+    given = "the labels are more than two classes"
 
     @staticmethod
     def classes_of(rows: Rows) -> tuple[Hashable, ...]:
@@ -94,6 +96,7 @@ class Multilabel(Outcome):
     """Several labels. The strata are int8 [label, row]: 1, 0, or -1 where there is no label."""
 
     kind = "multilabel"
+    given = "there are several labels"
 
     @classmethod
     def parse(cls, rows: Rows, rules: Rules) -> Parsed:

@@ -1,12 +1,10 @@
 """Rows without a label, whose score is their own result: right or wrong, a grade or a loss."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from aucdiff.array_types import read_only
 from aucdiff.data.containers import Container, is_plain_number
 from aucdiff.data.grouping import Grouping, factorize
 from aucdiff.data.labels import label_key
@@ -21,18 +19,20 @@ from aucdiff.errors import InputError
 @dataclass(frozen=True, eq=False)
 class Graded(Outcome):
     kind = "graded"
-    words = Words(label="", score="result")
+    usual_metrics = ("mean",)
     has_classes = has_label = False
     own_options = ("attempt",)
+
+    words = Words(label="", score="result")
+    needed, given = "rows whose score is their own result", "the rows come graded, with no label"
+    how_to_ask = f"give no label and set {option('outcome', 'graded')}"
     purpose = (
         f"rows that come graded: set {option('outcome', 'graded')}. For several scores of a "
         f"labelled row, use {option('replicate')} or {option('cluster')}."
     )
 
-    # Whether every single result is 0 or 1. With `tries`, a score is still a mean of several.
-    is_binary: bool = field(kw_only=True)
     # With attempts, how many tries each row's score is the mean of, for each column of scores.
-    tries: Mapping[str, np.ndarray] = field(default_factory=dict, kw_only=True)
+    tries: dict[str, np.ndarray] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def check_options(cls, given: Mapping[str, object]) -> None:
@@ -63,11 +63,13 @@ class Graded(Outcome):
         return Parsed(outcome, one_stratum(len(rows)), {k: [own] for k, own in results.items()})
 
     @property
-    def default_metrics(self) -> tuple[str, ...]:
-        return ("mean",)
+    def columns(self) -> Mapping[str, np.ndarray]:
+        return self.tries
 
-    def take(self, rows: np.ndarray) -> Self:
-        return replace(self, tries={k: read_only(own[rows]) for k, own in self.tries.items()})
+    def methods_sentence(self) -> str:
+        if not self.tries:
+            return ""
+        return "The attempts at one question were combined, and counted as one observation."
 
     def describe(self, strata: np.ndarray) -> str:
         return "graded, with several tries" if self.tries else "graded"

@@ -1,23 +1,24 @@
 """A number as the label, and its predictions as the scores."""
 
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from aucdiff.array_types import Floats, read_only
+from aucdiff.array_types import Floats
 from aucdiff.data.options import Rules
 from aucdiff.data.outcomes.outcome import Outcome, Parsed, Words, finite, one_stratum
 from aucdiff.data.rows import Rows
-from aucdiff.data.wording import shown
+from aucdiff.data.wording import option, shown
 
 
 @dataclass(frozen=True, eq=False)
 class Numeric(Outcome):
     kind = "numeric"
-    words = Words(label="observed value", score="prediction")
+    usual_metrics = ("rmse", "mae")
     has_classes = False
     unfit_options = ("positive", "negative")
+
+    words = Words(label="observed value", score="prediction")
+    needed, given = "a number as the label", "the label is a number"
+    how_to_ask = f"set {option('outcome', 'numeric')}"
 
     observed: Floats = field(kw_only=True)
 
@@ -29,13 +30,3 @@ class Numeric(Outcome):
             for name, model in rows.models.items()
         }
         return Parsed(cls(rows.label_name, observed=observed), one_stratum(len(rows)), columns)
-
-    @property
-    def default_metrics(self) -> tuple[str, ...]:
-        return ("rmse", "mae")
-
-    def take(self, rows: np.ndarray) -> Self:
-        return replace(self, observed=read_only(self.observed[rows]))
-
-    def describe(self, strata: np.ndarray) -> str:
-        return "numeric"

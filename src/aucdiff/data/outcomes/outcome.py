@@ -1,13 +1,14 @@
 """What every type of outcome declares."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from aucdiff.array_types import read_only
+from aucdiff.array_types import Floats, read_only
 from aucdiff.data.class_columns import Model
+from aucdiff.data.grouping import Grouping
 from aucdiff.data.numbers import Numbers
 from aucdiff.data.options import MAX_VALUE, Rules
 from aucdiff.data.rows import Rows
@@ -40,20 +41,37 @@ class Parsed(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """A type of outcome. It owns its checks, its strata, its default metrics and its words."""
+    """A type of outcome. It owns its checks, its strata, its default metrics and its words.
+
+    A field that is an array or a Grouping, or a dict of arrays, has a value for each row.
+    """
 
     kind: ClassVar[str]
-    words: ClassVar[Words] = Words(positive="positive", negative="negative")
+    usual_metrics: ClassVar[tuple[str, ...]] = ("roc_auc", "pr_auc")
     has_classes: ClassVar[bool] = True  # rows are positive or negative, so curves can be drawn
     has_label: ClassVar[bool] = True
+    has_times: ClassVar[bool] = False  # so rows may be censored
     own_options: ClassVar[tuple[str, ...]] = ()  # which no other outcome takes
-    purpose: ClassVar[str] = ""  # what those are for, and how to ask for this outcome
     implied_by: ClassVar[str | None] = None  # an option that asks for it, and that it needs
     unfit_options: ClassVar[tuple[str, ...]] = ()  # beyond those that need classes
+
+    words: ClassVar[Words] = Words(positive="positive", negative="negative")
+    # As in: rmse needs {needed}, but {given}. Use roc_auc, or {how_to_ask}.
+    needed: ClassVar[str] = "classes"
+    given: ClassVar[str]
+    how_to_ask: ClassVar[str] = ""  # classes are told apart by the labels and the scores
+    purpose: ClassVar[str] = ""  # what its own options are for
 
     name: str  # of the label's column, if it has one
     positive: Hashable = None
     classes: tuple[Hashable, ...] | None = None
+    _: KW_ONLY
+    observed: Floats | None = None  # the numbers that the scores predict
+    horizons: tuple[float, ...] = ()  # the times by which they predict an event, rising
+    is_binary: bool = False  # each single result is a pass or a failure
+
+    def __init_subclass__(cls) -> None:
+        OUTCOMES[cls.kind] = cls
 
     @classmethod
     def check_options(cls, given: Mapping[str, object]) -> None:
@@ -74,20 +92,53 @@ class Outcome:
         """Interpret the labels and choose the scores. Remarks are added to `rows.notes`."""
         raise NotImplementedError
 
-    @property
-    def default_metrics(self) -> tuple[str, ...]:
-        return ("roc_auc", "pr_auc")
-
     def check(self, strata: np.ndarray, weights: np.ndarray | None) -> None:
         """Refuse what is wrong with the rows that remain."""
 
+    @property
+    def default_metrics(self) -> tuple[str, ...]:
+        return self.usual_metrics
+
+    @property
+    def columns(self) -> Mapping[str, np.ndarray]:
+        """What its metrics read beside `observed`, as `ScoredRows.outcome_columns`."""
+        return {}
+
+    def is_censored_by_horizon(self) -> bool:
+        """Whether some row's class is unknown at the last horizon."""
+        return False
+
     def take(self, rows: np.ndarray) -> Self:
         """The outcome of some rows, by position."""
-        return self
+        taken: dict[str, object] = {}
+        for name, values in vars(self).items():
+            if isinstance(values, np.ndarray):
+                taken[name] = read_only(values[rows])
+            elif isinstance(values, Grouping):
+                taken[name] = values.take(rows)
+            elif isinstance(values, dict):
+                taken[name] = {key: read_only(own[rows]) for key, own in values.items()}
+        return replace(self, **taken)  # type: ignore[arg-type]
 
     def describe(self, strata: np.ndarray) -> str:
         """A few words, for the repr of Predictions."""
-        raise NotImplementedError
+        return self.kind
+
+    def methods_sentence(self) -> str:
+        """What the methods paragraph must say of it."""
+        return ""
+
+    def how_to_turn(self) -> str:
+        """The likely remedy for scores that rank below chance."""
+        if not self.has_classes:
+            return "Check that higher predictions mean higher values."
+        return (
+            f"If low scores mean positive, say so with {option('lower_is_positive')}; if the wrong "
+            f"class was taken as positive, name the right one with {option('positive')}."
+        )
+
+
+OUTCOMES: dict[str, type[Outcome]] = {}  # by kind
 
 
 def one_stratum(count: int) -> np.ndarray:

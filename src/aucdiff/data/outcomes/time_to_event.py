@@ -1,8 +1,7 @@
 """Time to an event, with censoring and competing events. The label is the status."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,9 +24,13 @@ class TimeToEvent(Outcome):
     """The strata flag the events by the row's own horizon, or the last, or at any time."""
 
     kind = "time"
-    words = Words(label="status", score="risk", positive="event", negative="non-event")
+    has_times = True
     implied_by = "time"
     own_options = ("time", "horizon", "competing", "event_free", "censoring_by")
+
+    words = Words(label="status", score="risk", positive="event", negative="non-event")
+    needed, given = "times to an event", "the outcome is a time to an event"
+    how_to_ask = f"give {option('time')}"
     purpose = (
         "times to an event. Give the time to the event, or to the end of follow-up, with "
         f"{option('time')}, and no other outcome."
@@ -35,7 +38,6 @@ class TimeToEvent(Outcome):
 
     time: Floats = field(kw_only=True)
     status: np.ndarray = field(kw_only=True)  # int8: CENSORED, EVENT or COMPETING
-    horizons: tuple[float, ...] = field(default=(), kw_only=True)  # rising
     # In a long table, each row's horizon. Otherwise every row serves for all of `horizons`.
     row_horizon: Grouping | None = field(default=None, kw_only=True)
     censoring_by: Grouping | None = field(default=None, kw_only=True)
@@ -86,26 +88,26 @@ class TimeToEvent(Outcome):
             own = self if rows is None else self.take(rows)
             _check_horizon(horizon, own.time, own.status == EVENT)
 
+    def is_censored_by_horizon(self) -> bool:
+        if not self.horizons:
+            return False
+        return bool(((self.status == CENSORED) & (self.time <= self.horizons[-1])).any())
+
     def rows_at(self, horizon: float) -> np.ndarray | None:
         """In a long table, the rows for one horizon. None if all rows serve for each."""
         if self.row_horizon is None:
             return None
         return np.flatnonzero((self.row_horizon.names == horizon)[self.row_horizon.codes])
 
-    def take(self, rows: np.ndarray) -> Self:
-        return replace(
-            self,
-            time=read_only(self.time[rows]),
-            status=read_only(self.status[rows]),
-            row_horizon=None if self.row_horizon is None else self.row_horizon.take(rows),
-            censoring_by=None if self.censoring_by is None else self.censoring_by.take(rows),
-        )
-
     def describe(self, strata: np.ndarray) -> str:
         text = f"{counted(np.count_nonzero(strata), 'event')} ({shown(self.positive)})"
         if self.row_horizon is not None:
             return f"{text} by {counted(len(self.horizons), 'horizon')}"
         return f"{text} by {self.horizons[-1]:g}" if self.horizons else text
+
+    def how_to_turn(self) -> str:
+        remedy = "are risks, leave out" if self.event_free else "are survival probabilities, add"
+        return f"If the scores {remedy} {option('event_free', True)}."
 
 
 def _event_codes(names: list[Hashable], rules: Rules, notes: list[str]) -> tuple[int, list[int]]:
