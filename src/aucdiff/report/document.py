@@ -97,6 +97,10 @@ class Section:
     folds: list[Fold] = field(default_factory=list)
 
 
+def section(key: str, table: Table) -> Section:
+    return Section(key, table.title, tables=[table])
+
+
 @dataclass(frozen=True)
 class Document:
     title: str = ""

@@ -233,7 +233,8 @@ class View:
         if self.follow_up is not None:
             return self.follow_up["rows"].to_numpy(float)
         rows = self.sizes.sum(axis=1)
-        return np.full_like(rows, np.nan) if isinstance(self.results.outcome, TimeToEvent) else rows
+        outcome = self.results.outcome
+        return np.full_like(rows, np.nan) if outcome and outcome.has_times else rows
 
     def sign(self, metric: int) -> int:
         """What turns a difference into an advantage."""

@@ -9,7 +9,6 @@ from scipy.special import logit
 
 from aucdiff.array_types import Flags, Floats
 from aucdiff.data.keyed_tables import keyed_table
-from aucdiff.data.outcomes.graded import Graded
 from aucdiff.data.outcomes.time_to_event import TimeToEvent
 from aucdiff.inference.designs.slices import WHOLE_SLICE
 from aucdiff.inference.distributions import adjusted
@@ -94,9 +93,8 @@ def clear_among_metrics(p_adjusted: Floats, level: float) -> Flags:
 def alone_right(predictions: Predictions, pairs: pd.DataFrame) -> pd.DataFrame | None:
     """For results of 0 or 1, the rows on which `only_a` or `only_b` of each pair was right."""
     outcome, scores = predictions.outcome, predictions.scores
-    if not (isinstance(outcome, Graded) and outcome.is_binary):
-        return None
-    if outcome.tries or predictions.replicates is not None:  # whose means are not 0 or 1
+    # Means over several tries or replicates are not 0 or 1.
+    if not outcome.is_binary or outcome.columns or predictions.replicates is not None:
         return None
     pairs = pairs[["model_a", "model_b"]].drop_duplicates(ignore_index=True)
     results = [(scores[a][0], scores[b][0]) for a, b in pairs.itertuples(index=False)]

@@ -8,7 +8,6 @@ from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
 from aucdiff.array_types import Floats
-from aucdiff.data.outcomes.numeric import Numeric
 from aucdiff.report.document import capital, joined, names, percent
 from aucdiff.report.plots import style
 from aucdiff.report.plots.style import INK, TEXT_SIZE, LegendKeys, Picture, shows
@@ -64,7 +63,7 @@ def over_time(view: View, metric: int) -> Picture:
 def regression_pictures(view: View) -> list[Picture]:
     """Observed values against predicted ones, and residuals, where predictions are such values."""
     predictions = view.results.predictions
-    if predictions is None or not isinstance(predictions.outcome, Numeric):
+    if predictions is None or predictions.outcome.observed is None:
         return []
     if all(metric.needs == "ranks" for metric in view.metrics):
         return []

@@ -6,7 +6,6 @@ import numpy as np
 
 from aucdiff import __version__
 from aucdiff.array_types import WHOLE
-from aucdiff.data.outcomes.graded import Graded
 from aucdiff.data.wording import in_words, option
 from aucdiff.metrics.interval_rules import RatioRule, ShareRule
 from aucdiff.metrics.metric import Metric
@@ -225,10 +224,8 @@ def _design(view: View) -> list[str]:
     positives, total = view.sizes[view.places.main, 0].sum(), view.sizes[view.places.main].sum()
     if view.follow_up is not None:
         sentences += follow_up.methods(view, view.follow_up)
-    elif isinstance(view.results.outcome, Graded) and view.results.outcome.tries:
-        sentences.append(
-            "The attempts at one question were combined, and counted as one observation."
-        )
+    elif (outcome := view.results.outcome) and (sentence := outcome.methods_sentence()):
+        sentences.append(sentence)
     elif view.noun("positive") and not np.isnan(positives):
         sentences.append(
             f"The outcome occurred in {positives:,.0f} of the {several(total, noun)} analysed "
