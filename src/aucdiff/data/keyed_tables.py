@@ -15,6 +15,8 @@ Keys: TypeAlias = pd.Index  # or a sequence or array, of which pandas makes one
 Axis = dict[str, Keys]
 _Column: TypeAlias = np.ndarray | ExtensionArray
 
+_HAS_BLOCKS = hasattr(pd.api, "internals")  # from pandas 3
+_MISSING, _ONLY_FLOAT = np.array(np.nan), {np.dtype(float)}
 _SHORT = 256
 # A key that heads more rows than this is stored as one piece, several times over.
 _SHARED_ROWS = 1 << 17
@@ -24,15 +26,33 @@ def keyed_table(
     axes: Sequence[Axis], columns: Mapping[str, ArrayLike], first: str = ""
 ) -> pd.DataFrame:
     """A row for each combination of the axes, the last varying fastest. Columns broadcast."""
+    arrays = {name: np.asarray(values) for name, values in columns.items()}
+    return stacked_table([*axes, {}], [arrays], first)
+
+
+def stacked_table(
+    axes: Sequence[Axis], parts: Sequence[Mapping[str, np.ndarray]], first: str = ""
+) -> pd.DataFrame:
+    """As `keyed_table`, from a part for each position on the last axis.
+
+    A column that only some parts have is NaN for the others.
+    """
     shape = _shape(axes)
     table: dict[str, _Column | None] = {first: None} if first else {}
     table.update(_key_columns(axes, shape))
-    for name, values in columns.items():
-        table[name] = _column(np.full(shape, np.asarray(values)).ravel())
-    # Inferring the type of the columns' names would take a third of the time of a small frame.
-    frame = pd.DataFrame(dict(enumerate(table.values())), copy=False)
-    frame.columns = _header(tuple(table)).view()
-    return frame
+    names = {name: None for part in parts for name in part}
+    floats, count = np.empty((len(names), *shape)), 0
+    for name in names:
+        by_part = [part.get(name, _MISSING) for part in parts]
+        dtypes = {values.dtype for values in by_part}
+        if dtypes == _ONLY_FLOAT:
+            column, count = floats[count], count + 1
+        else:
+            column = np.empty(shape, np.result_type(*dtypes))
+        for at, values in enumerate(by_part):
+            column[..., at] = values
+        table[name] = None if dtypes == _ONLY_FLOAT else _column(column.ravel())
+    return _frame(table, floats[:count].reshape(count, prod(shape)))
 
 
 def ragged_table(
@@ -58,21 +78,44 @@ def ragged_table(
     return pd.DataFrame(table, copy=False)
 
 
+def _frame(table: Mapping[str, _Column | None], floats: np.ndarray) -> pd.DataFrame:
+    """The columns that are `None` are the lines of `floats`, in order."""
+    header, positions = _header(tuple(table)).view(), np.arange(len(table))
+    blocks, of_floats = [], []
+    for at, column in enumerate(table.values()):
+        if column is None:
+            of_floats.append(at)
+        elif isinstance(column, np.ndarray):
+            blocks.append((column[None], positions[at : at + 1]))
+        elif isinstance(column.dtype, pd.StringDtype):
+            blocks.append((column, positions[at : at + 1]))
+    # The ordinary constructor takes longer than all the statistics of a small comparison.
+    if _HAS_BLOCKS and of_floats and len(blocks) + len(of_floats) == len(table):
+        blocks.append((floats, np.array(of_floats)))
+        index = pd.RangeIndex(floats.shape[1])
+        return pd.api.internals.create_dataframe_from_blocks(blocks, index, header)
+    lines = iter(floats)
+    columns = [next(lines) if column is None else column for column in table.values()]
+    frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    frame.columns = header
+    return frame
+
+
 def _shape(axes: Sequence[Axis]) -> tuple[int, ...]:
     return tuple([len(next(iter(axis.values()))) if axis else 1 for axis in axes])
 
 
 def _key_columns(axes: Sequence[Axis], shape: tuple[int, ...]) -> dict[str, _Column]:
-    columns = {}
-    for at, axis in enumerate(axes):
-        outer, inner = prod(shape[:at]), prod(shape[at + 1 :])
+    columns, rows, outer = {}, prod(shape), 1
+    for axis, length in zip(axes, shape, strict=True):
+        inner = rows // max(outer * length, 1)
         for name, names in axis.items():
-            if 0 < prod(shape) <= _SHORT and set(map(type, names)) == {str}:  # spares a take
-                texts = tuple(key for key in names for _ in range(inner)) * outer
-                columns[name] = _short_text(texts).copy()
+            if 0 < rows <= _SHORT and set(map(type, names)) == {str}:  # spares a take
+                columns[name] = _short_text(tuple(names), inner, outer).copy()
             else:
-                positions = np.tile(np.arange(len(names)).repeat(inner), outer)
+                positions = np.tile(np.arange(length).repeat(inner), outer)
                 columns[name] = _column(names).take(positions)
+        outer *= length
     return columns
 
 
@@ -88,9 +131,9 @@ def _column(values: Sequence[object] | np.ndarray) -> _Column:
 
 
 @lru_cache(maxsize=64)
-def _short_text(texts: tuple[object, ...]) -> _Column:
+def _short_text(texts: tuple[object, ...], each: int = 1, times: int = 1) -> _Column:
     """The same few names and verdicts fill most small tables, and are slow to convert."""
-    index = pd.Index(texts)
+    index = pd.Index([text for text in texts for _ in range(each)] * times)
     return index.to_numpy() if index.dtype == object else index.array
 
 

@@ -16,8 +16,8 @@ from aucdiff.metrics.metric import Metric
 
 
 def all_pairs(count: int) -> Indexes:
-    first = np.arange(count)
-    return np.argwhere(first[:, None] < first)
+    models = np.arange(count)
+    return np.array((models[:, None] < models).nonzero()).T.copy()
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class _Arrays:
 
     def take(self, positions: slice | Indexes, axis: int = 0) -> Self:
         index = (slice(None),) * axis + (positions,)
-        return type(self)(*(None if x is None else x[index] for x in vars(self).values()))
+        return type(self)(*[None if x is None else x[index] for x in vars(self).values()])
 
     @classmethod
     def joined(cls, parts: Sequence[Self], axis: int) -> Self:
@@ -114,7 +114,7 @@ class _Arrays:
         return cls(*(None if x[0] is None else np.concatenate(x, axis) for x in by_field))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Spread(_Arrays):
     """Values and their errors, as [model or pair, place, class]. `u` is a unit's influence."""
 
@@ -128,7 +128,7 @@ class Spread(_Arrays):
     lacking: Flags | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class SampleInformation(_Arrays):
     """How much a sample of this size can tell, whatever it shows, as [model, place, class]."""
 
@@ -140,7 +140,7 @@ class SampleInformation(_Arrays):
     heavy_row_influence: Floats
 
 
-@dataclass(frozen=True)
+@dataclass
 class Estimates:
     metric: Metric
     models: Spread

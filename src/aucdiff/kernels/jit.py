@@ -2,12 +2,13 @@
 
 import pickle
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
 import numba
+import numpy as np
 
 # Kernels are annotated for the reader, with numba's types, so mypy is not to check their calls.
 Kernel = Callable
@@ -81,3 +82,18 @@ def summing_kernel(function: Kernel) -> Kernel:
 def inlined(function: Kernel) -> Kernel:
     """A formula for kernels to call. Python cannot, which saves compiling a wrapper."""
     return _njit(no_cpython_wrapper=True, forceinline=True)(function)
+
+
+def at_each_point(
+    loop: Kernel, results: int, arrays: Sequence[np.ndarray | float], *constants: float
+) -> np.ndarray:
+    """A formula's [result, ...] values, from arrays that broadcast to the shape of the first.
+
+    The kernel takes `given[array, point]`, `out[result, point]` and the constants.
+    """
+    shape = np.shape(arrays[0])
+    given, out = np.empty((len(arrays), *shape)), np.empty((results, *shape))
+    for at, values in enumerate(arrays):
+        given[at] = values
+    loop(given.reshape(len(arrays), -1), out.reshape(results, -1), *constants)
+    return out

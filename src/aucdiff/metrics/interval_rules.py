@@ -4,6 +4,7 @@ A variance that rests on a few misjudged rows is too small just when the value i
 each rule takes the variance at the value under test, and not at the one observed.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aucdiff.array_types import Floats, Range
+from aucdiff.kernels.jit import at_each_point, kernel
 
 # With this many misjudged rows, the reference variance's weight has fallen by a factor e.
 FADE = 3.0
@@ -77,19 +79,25 @@ class ShareRule(Rule):
         return self.counts_calls and not self.on_a_curve
 
     def distances(self, sampled: SampledValue) -> Floats:
-        low, high = sampled.range
-        share = ((sampled.value - low) / (high - low)).clip(1e-15, 1 - 1e-15)
-        distances = _wilson_distances(sampled, share)
+        given = (
+            sampled.value,
+            sampled.variance,
+            sampled.critical,
+            sampled.effective_n,
+            sampled.reference_variance,
+        )
+        found = at_each_point(_wilson, 6, given, *map(float, sampled.range))
+        distances, shares, per_binomial, shortfall = found[:2], found[2:4], found[4], found[5]
         if self.on_a_curve:
             plain = sampled.critical * np.sqrt(sampled.variance)
             least = np.maximum(plain, sampled.allowance(sampled.max_influence))
             distances = np.maximum(distances, least)
         else:
-            distances = np.hypot(distances, _for_rare_moves(sampled, share))
+            distances = np.hypot(distances, sampled.allowance(sampled.max_influence * shortfall))
         if self.is_binomial:
-            distances = _for_small_counts(sampled, share, distances)
+            distances = _for_small_counts(sampled, shares, per_binomial, distances)
         # An unseen heavy row can take at most the part of the range that lies on that side.
-        heavy_row = sampled.heavy_row_influence * np.array([share, 1 - share])
+        heavy_row = sampled.heavy_row_influence * shares
         if self.counts_calls:
             return np.hypot(distances, sampled.allowance(heavy_row))  # a call is lost whole
         return np.hypot(distances, sampled.critical * heavy_row)
@@ -159,36 +167,49 @@ class RatioRule(Rule):
             return np.array([value - value / factor, value * factor - value])
 
 
-def _per_binomial(sampled: SampledValue, share: Floats) -> Floats:
-    """The share's variance over share (1 - share), which for a proportion is 1 / n."""
-    variance = sampled.variance / (sampled.range[1] - sampled.range[0]) ** 2
-    # A value at an end that still has a variance would make the ratio infinite.
-    return variance / np.maximum(share * (1 - share), np.sqrt(variance) / 4)
+@kernel
+def _wilson(given: Floats, out: Floats, low: float, high: float) -> None:
+    """The variance at a share x goes as x (1 - x).
+
+    Gives the distances down and up, the shares of the range on those sides, `per_binomial`, and
+    how far the variance falls short of the usual one.
+    """
+    width = high - low
+    for at in range(given.shape[1]):
+        share = np.minimum(np.maximum((given[0, at] - low) / width, 1e-15), 1 - 1e-15)
+        variance, critical = given[1, at] / (width * width), given[2, at]
+        effective_n, reference_variance = given[3, at], given[4, at]
+        binomial = share * (1 - share)
+        # For a proportion this is 1 / n. A value at an end that has a variance would make it inf.
+        per_binomial = variance / np.maximum(binomial, math.sqrt(variance) / 4)
+
+        # Until enough rows are misjudged, lean on the variance that is usual for this sample size.
+        weight = math.exp(-effective_n * binomial / FADE)
+        leaning = per_binomial + weight * np.maximum(reference_variance - per_binomial, 0.0)
+        step = leaning * critical * critical
+        half_width = math.sqrt(step * (binomial + step / 4))
+        inward = step * (0.5 - share)
+        out[0, at] = np.maximum(half_width - inward, 0.0) * width / (1 + step)
+        out[1, at] = np.maximum(half_width + inward, 0.0) * width / (1 + step)
+        out[2, at], out[3, at], out[4, at] = share, 1 - share, per_binomial
+
+        # A value in mid-range has no variance if all rows tie, or none is called, though other rows
+        # may differ. This is 0 at either end, and wherever the variance is of the usual size.
+        shortfall = np.maximum(1 - per_binomial / reference_variance, 0.0)
+        out[5, at] = shortfall * 2 * np.minimum(share, 1 - share)
 
 
-def _wilson_distances(sampled: SampledValue, share: Floats) -> Floats:
-    """The variance at a share x goes as x (1 - x)."""
-    width = sampled.range[1] - sampled.range[0]
-    binomial = share * (1 - share)
-    observed = _per_binomial(sampled, share)
-    # Until enough rows are misjudged, lean on the variance that is usual for this sample size.
-    weight = np.exp(-sampled.effective_n * binomial / FADE)
-    per_binomial = observed + weight * np.maximum(sampled.reference_variance - observed, 0.0)
-    step = per_binomial * sampled.critical**2
-    half_width = np.sqrt(step * (binomial + step / 4))
-    inward = step * (0.5 - share)
-    return np.maximum([half_width - inward, half_width + inward], 0.0) * width / (1 + step)
-
-
-def _for_small_counts(sampled: SampledValue, share: Floats, distances: Floats) -> Floats:
+def _for_small_counts(
+    sampled: SampledValue, shares: Floats, per_binomial: Floats, distances: Floats
+) -> Floats:
     """Wilson's limit stops too far from an end that only 1 or 2 rows keep the value from.
 
     Poisson's takes its place (Brown, Cai and DasGupta 2001), and fades out by 3 rows.
     """
     width = sampled.range[1] - sampled.range[0]
     # Where the rows that decide the value are heavier than most, its variance shows fewer of them.
-    rows = 1 / np.maximum(1 / sampled.effective_n, _per_binomial(sampled, share))
-    counts = np.array([share, 1 - share]) * rows
+    rows = 1 / np.maximum(1 / sampled.effective_n, per_binomial)
+    counts = shares * rows
     is_small = counts < 3
     if not is_small.any():
         return distances
@@ -197,12 +218,3 @@ def _for_small_counts(sampled: SampledValue, share: Floats, distances: Floats) -
     weight = np.clip(3 - counts, 0.0, 1.0)
     excess = np.maximum(poisson * width / rows - distances, 0.0)
     return distances + np.where(is_small, weight * excess, 0.0)
-
-
-def _for_rare_moves(sampled: SampledValue, share: Floats) -> Floats:
-    """A value in mid-range has no variance if all rows tie, or none is called. Others may differ.
-
-    This is 0 at either end, and wherever the variance is of the usual size, as a proportion's is.
-    """
-    shortfall = np.maximum(1 - _per_binomial(sampled, share) / sampled.reference_variance, 0.0)
-    return sampled.allowance(sampled.max_influence * shortfall * 2 * np.minimum(share, 1 - share))

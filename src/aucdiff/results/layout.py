@@ -1,6 +1,6 @@
 """The rows of a comparison's tables: by model or pair, then place, class and metric."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from aucdiff.array_types import Flags, Indexes
-from aucdiff.data.keyed_tables import Axis, keyed_table
+from aucdiff.data.keyed_tables import Axis, stacked_table
 from aucdiff.inference.designs.slices import WHOLE_SLICE
 
 ALL_CLASSES = "all"
@@ -51,37 +51,20 @@ class Layout:
         parts = list(by_metric.values())
         counts = [next(iter(part.values())).shape[-1] for part in parts]
         axes = [first, self.places, self.class_axis(max(counts)), {"metric": list(by_metric)}]
-        if len(set(counts)) > 1:
-            return self._mixed_table(axes, parts, counts)
-        shape = (*next(iter(parts[0].values())).shape, len(parts))
-        spans = [slice(None)] * len(parts)
-        table = keyed_table(axes, _side_by_side(parts, spans, shape))
-        return table.iloc[:0] if empty else table
-
-    def _mixed_table(
-        self, axes: list[Axis], parts: list[Columns], counts: list[int]
-    ) -> pd.DataFrame:
-        """Some metrics have a row for each class, and others one for all."""
+        if min(counts) == max(counts):
+            table = stacked_table(axes, parts)
+            return table.iloc[:0] if empty else table
+        # Some metrics have a row for each class, and others one for all, which goes last.
         axes[2] = {"class_name": np.append(axes[2]["class_name"], ALL_CLASSES)}
-        shape = (*next(iter(parts[0].values())).shape[:2], max(counts) + 1, len(parts))
-        spans = [slice(-1, None) if count == 1 else slice(-1) for count in counts]
-        exists = np.zeros(shape, bool)
-        for index, span in enumerate(spans):
-            exists[:, :, span, index] = True
-        table = keyed_table(axes, _side_by_side(parts, spans, shape))
-        return table[exists.ravel()].reset_index(drop=True)
+        table = stacked_table(axes, [_with_one_more_class(part) for part in parts])
+        is_for_all = np.arange(max(counts) + 1) == max(counts)
+        exists = is_for_all[:, None] == (np.array(counts) == 1)  # [class, metric]
+        return table[np.resize(exists, len(table))].reset_index(drop=True)
 
 
-def _side_by_side(
-    parts: Sequence[Columns], spans: Sequence[slice], shape: tuple[int, ...]
-) -> Columns:
-    """A column that only some metrics have is NaN for the others."""
-    columns = {}
-    for name in {name: None for part in parts for name in part}:
-        kinds = {part[name].dtype if name in part else np.dtype(float) for part in parts}
-        columns[name] = column = np.empty(shape, np.result_type(*kinds))
-        if column.dtype.hasobject:
-            column[...] = ""
-        for index, (part, span) in enumerate(zip(parts, spans, strict=True)):
-            column[:, :, span, index] = part.get(name, np.nan)
-    return columns
+def _with_one_more_class(part: Columns) -> Columns:
+    """Its values are never shown. A column with one value for all classes broadcasts as it is."""
+    return {
+        name: values if values.shape[-1:] <= (1,) else np.append(values, values[..., -1:], axis=-1)
+        for name, values in part.items()
+    }

@@ -46,7 +46,7 @@ def _rows_to_detect(gap: float, estimates: Estimates, test: GapTest, settings: S
 
         def is_enough(growth: Floats) -> Flags:
             grown = pilot.grown(growth, estimates.over_folds)
-            return grown.smallest_detectable(settings.level, settings.power) <= gap
+            return grown.results(settings.level, settings.power).detectable <= gap
 
         found = growth_until(is_enough, test.value.shape)
         return np.where(test.variance + test.step > 0, found, np.nan)

@@ -41,19 +41,20 @@ def judge(
     family_axis: int = 0,
 ) -> dict[str, NDArray[np.generic]]:
     """The columns of a table of differences. By default, p-values are adjusted along an axis."""
-    statistic, (lower, upper) = _statistic(test, same_ranking), test.limits(settings.level)
+    statistic, lower, upper, detectable = test.results(settings.level, settings.power)
+    statistic = _where_tested(statistic, same_ranking)
     p = p_value(statistic, test.df)
     if p_adjusted is None:
         p_adjusted = adjusted(p.swapaxes(0, family_axis), settings.adjust).swapaxes(0, family_axis)
-    is_clear, lead = p_adjusted < 1 - settings.level, metric.sign * test.value
     verdict = np.full(p.shape, Verdict.INCONCLUSIVE.value, object)
     with_margin: dict[str, Floats] = {}
     if (margin := settings.margins.get(metric.name)) is not None:
         verdict[(lower > -margin) & (upper < margin)] = Verdict.EQUIVALENT.value
         beyond = beyond_a_loss(metric, test, margin)
         with_margin["p_not_worse"] = p_value(beyond, test.df, "greater")
-    verdict[is_clear & (lead > 0)] = Verdict.A_BETTER.value
-    verdict[is_clear & (lead < 0)] = Verdict.B_BETTER.value
+    clear_lead = metric.sign * test.value * (p_adjusted < 1 - settings.level)
+    verdict[clear_lead > 0] = Verdict.A_BETTER.value
+    verdict[clear_lead < 0] = Verdict.B_BETTER.value
     if same_ranking is not None:
         verdict[same_ranking] = Verdict.SAME_RANKING.value
     return {
@@ -65,7 +66,7 @@ def judge(
         "df": np.where(np.isnan(p), p, test.df),
         "p_value": p,
         "p_adjusted": p_adjusted,
-        "detectable": test.detectable(settings.level, settings.power),
+        "detectable": np.where((detectable > 0) & (detectable <= test.width), detectable, np.nan),
         "verdict": verdict,
         **with_margin,
     }
@@ -73,7 +74,7 @@ def judge(
 
 def standing(estimates: Estimates, test: GapTest, in_table: int, settings: Settings) -> Standing:
     """Which models could be the best. The first `in_table` pairs are the table of differences."""
-    sign, statistic = estimates.metric.sign, _statistic(test, estimates.same_ranking)
+    sign, statistic = estimates.metric.sign, _where_tested(test.statistic(), estimates.same_ranking)
     merit, p = sign * estimates.models.value, p_value(statistic, test.df)
     of_table = adjusted(p[:in_table], settings.adjust)
     if len(merit) <= FEW_MODELS or settings.adjust == "none":
@@ -111,7 +112,6 @@ def adjusted_over_places(p: Floats, family: Indexes, method: str = "holm") -> Fl
     return adjusted(families, method)[position, family].swapaxes(0, 1)
 
 
-def _statistic(test: GapTest, same_ranking: Flags | None) -> Floats:
+def _where_tested(statistic: Floats, same_ranking: Flags | None) -> Floats:
     """Models with the same ranking get no test, and so do not count among the tests."""
-    statistic = test.statistic()
     return statistic if same_ranking is None else np.where(same_ranking, np.nan, statistic)

@@ -1,7 +1,5 @@
 """Estimates for each segment on its own, from the moments of its influences."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from aucdiff.array_types import Flags, Floats, Indexes
@@ -23,22 +21,20 @@ def on_test_sets(
     metric, sizes, columns = measured.metric, counts.sizes, len(measured.value)
     classes, units = sizes.usable.shape[1], effective_units(counts.power_sums)
 
-    a, b = pairs[:, 0], pairs[:, 1]
-
     def with_gaps(values: Floats) -> Floats:
-        return np.concatenate([values, values.take(a, axis=0) - values.take(b, axis=0)])
+        of_pairs = values.take(pairs, axis=0)
+        return np.concatenate([values, of_pairs[:, 0] - of_pairs[:, 1]])
 
     value, moments = with_gaps(measured.value), _without_rounding(measured, counts)
     own = moments[..., :classes]
     testable = enough_units(counts, metric) & ~np.isnan(value)
     df = _degrees_of_freedom(metric, own, units, counts.clustered)
     if measured.groups is not None:
-        fewer = np.minimum(measured.groups[a], measured.groups[b])
-        groups = np.concatenate([measured.groups, fewer])
+        groups = np.concatenate([measured.groups, measured.groups[pairs].min(axis=1)])
         df, testable = np.maximum(groups - 1, 1), testable & (groups > MIN_CLUSTERS / 2)
     spread = spread_of(value, own, testable, np.full(df.shape, np.inf) if classic else df)
     if measured.bias is not None and not classic:
-        spread = replace(spread, bias=with_gaps(measured.bias))
+        spread.bias = with_gaps(measured.bias)
     information = _information(measured, counts, units, spread.variance[:columns])
     baseline = baselines(metric, sizes, measured.baseline)
     if classes > 1:
@@ -50,22 +46,16 @@ def on_test_sets(
             metric, spread, of_average, information, sizes, pairs, most_df
         )
     models, gaps = spread.take(slice(columns)), spread.take(slice(columns, None))
-    gaps = replace(gaps, lacking=_lacking(models.value, pairs, measured.lacking))
+    gaps.lacking = _lacking(models.value, pairs, measured.lacking)
+    over_rows = not counts.clustered
     return Estimates(
-        metric,
-        models,
-        pairs,
-        gaps,
-        information,
-        baseline,
-        sizes.rows,
-        over_rows=not counts.clustered,
+        metric, models, pairs, gaps, information, baseline, sizes.rows, over_rows=over_rows
     )
 
 
 def _lacking(values: Floats, pairs: Indexes, in_groups: Flags | None) -> Flags:
-    undefined = np.isnan(values)
-    lacking = undefined.take(pairs[:, 0], axis=0) > undefined.take(pairs[:, 1], axis=0)
+    undefined = np.isnan(values).take(pairs, axis=0)
+    lacking = undefined[:, 0] > undefined[:, 1]
     if in_groups is not None:
         lacking[..., : in_groups.shape[2]] |= in_groups
         lacking[..., -1] |= in_groups.any(axis=2)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.special import gammaincinv
 
-from aucdiff.array_types import Floats
+from aucdiff.array_types import Floats, Indexes
 from aucdiff.inference.designs.replicates import replicate_shares
 from aucdiff.inference.distributions import critical, satterthwaite
 from aucdiff.inference.estimates import Estimates, Method, SampleInformation, Spread
@@ -19,7 +19,7 @@ from aucdiff.metrics.metric import Metric
 UNSEEN_BIAS = 1.5
 
 
-@dataclass(frozen=True)
+@dataclass
 class Evidence:
     estimates: Estimates
     limits: Callable[[float], tuple[Floats, Floats]]  # of each value, at a level
@@ -85,18 +85,15 @@ def value_limits(estimates: Estimates, level: float) -> tuple[Floats, Floats]:
 
 
 def paired_test(estimates: Estimates) -> GapTest:
-    first, second = estimates.pairs.T
-    heavy_row = estimates.information.heavy_row_influence
-    influence = pair_influence(estimates) + np.maximum(heavy_row[first], heavy_row[second])
-    apart = estimates.models.variance[first] + estimates.models.variance[second]
-    return _gap_test(estimates, estimates.gaps, apart, influence)
+    heavy_row = _larger(estimates.information.heavy_row_influence, estimates.pairs)
+    variances = estimates.models.variance.take(estimates.pairs, axis=0)
+    apart = variances[:, 0] + variances[:, 1]
+    return _gap_test(estimates, estimates.gaps, apart, pair_influence(estimates) + heavy_row)
 
 
 def pair_influence(estimates: Estimates) -> Floats:
     """How far one more row could move each gap, as [pair, place, class]."""
-    first, second = estimates.pairs.T
-    of_models = estimates.information.max_influence
-    influence = np.maximum(of_models[first], of_models[second])
+    influence = _larger(estimates.information.max_influence, estimates.pairs)
     if estimates.is_copy is None:
         return influence
     # A model cannot see the labels, so the rows of both classes vouch for a copy.
@@ -146,6 +143,11 @@ def _least_step(metric: Metric, influence: Floats, unrelatedness: Floats | float
     if metric.rule.counts_calls:
         return influence
     return np.sqrt(DISAGREEMENT * unrelatedness) * influence
+
+
+def _larger(of_models: Floats, pairs: Indexes) -> Floats:
+    of_pairs = of_models.take(pairs, axis=0)
+    return np.maximum(of_pairs[:, 0], of_pairs[:, 1])
 
 
 def _with_heavy_row(information: SampleInformation) -> Floats:

@@ -6,19 +6,28 @@ The score test for wins minus losses (Tango 1998, in its Poisson limit) is then 
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from aucdiff.array_types import Floats, Indexes
 from aucdiff.inference.distributions import critical, quantile
 from aucdiff.inference.estimates import Spread
+from aucdiff.kernels.jit import at_each_point, kernel
 
 # Two unrelated models differ on some row by at least the root of this share of a row's reach.
 DISAGREEMENT = 0.1
 
 
-@dataclass(frozen=True)
+class GapResults(NamedTuple):
+    statistic: Floats
+    lower: Floats
+    upper: Floats
+    # The gap that the test finds with the power asked for, were its wins and losses not skewed.
+    detectable: Floats
+
+
+@dataclass
 class GapTest:
     """Gaps between two values, as [pair, place, class]. By default, a plain t test."""
 
@@ -40,42 +49,19 @@ class GapTest:
 
     def statistic(self, null: float = 0.0) -> Floats:
         """The observed gap's distance from a hypothetical one, on the scale of Student's t."""
-        shift = null - self.value
-        variance = self.variance_at(shift)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            statistic = (0.0 - shift) / np.sqrt(variance)
-        if self.is_score_test:
-            return np.where((shift == 0) & (variance == 0), 0.0, statistic)
-        return np.where(variance > 0, statistic, np.nan)  # the textbooks have no test then
-
-    def variance_at(self, shift: Floats) -> Floats:
-        """The variance if the true gap lay this far from the observed one."""
-        half = self.variance / 2
-        squared = half**2 + self.third_moment * shift + (self.step * shift) ** 2
-        return np.maximum(self.variance, half + np.sqrt(np.maximum(squared, 0.0)))
+        return self._solved(self.value - null, 0.0, 0.0)[0]
 
     def distances(self, needed: Floats) -> Floats:
-        """How far below and above the gap `statistic` reaches `needed`: two roots of a cubic."""
-        scale = np.sqrt((self.variance + (needed * self.step) ** 2) / 3)
-        cosine = needed * self.third_moment / np.where(scale > 0, 2 * scale**3, np.inf)
-        angle = np.arccos(np.clip([-cosine, cosine], -1.0, 1.0)) / 3
-        return needed * np.maximum(2 * scale * np.cos(angle), np.sqrt(self.variance))
+        """How far below and above the gap `statistic` reaches `needed`."""
+        return self._solved(self.value, needed, 0.0)[1:3]
 
     def limits(self, level: float) -> tuple[Floats, Floats]:
-        below, above = self.distances(critical(level, self.df))
-        lower, upper = self.value - below, self.value + above
-        return np.maximum(lower, -self.width), np.minimum(upper, self.width)
+        return self._within_range(self.distances(critical(level, self.df)))
 
-    def smallest_detectable(self, level: float, power: float) -> Floats:
-        """The gap that the test finds with this power, were its wins and losses not skewed."""
-        needed = critical(level, self.df)
-        std_error_at_limit = np.sqrt(self.variance + (needed * self.step) ** 2)
-        return (needed + quantile(power, self.df)) * std_error_at_limit
-
-    def detectable(self, level: float, power: float) -> Floats:
-        """NaN where no possible gap is large enough, or nothing varies."""
-        gap = self.smallest_detectable(level, power)
-        return np.where((gap > 0) & (gap <= self.width), gap, np.nan)
+    def results(self, level: float, power: float) -> GapResults:
+        needed, by_luck = critical(level, self.df), quantile(power, self.df)
+        solved = self._solved(self.value, needed, by_luck)
+        return GapResults(solved[0], *self._within_range(solved[1:3]), solved[3])
 
     def gathered(self, pair: Indexes, sign: Floats) -> Self:
         """For each [any, place, class], the test of that pair, turned round by a sign of -1."""
@@ -102,6 +88,42 @@ class GapTest:
             third_moment=self.third_moment / growth**2,
             step=self.step / growth,
         )
+
+    def _solved(self, gap: Floats, needed: Floats | float, by_luck: Floats | float) -> Floats:
+        given = (gap, self.variance, self.third_moment, self.step, needed, by_luck)
+        return at_each_point(_solve, 4, given, self.is_score_test)
+
+    def _within_range(self, distances: Floats) -> tuple[Floats, Floats]:
+        lower, upper = self.value - distances[0], self.value + distances[1]
+        return np.maximum(lower, -self.width), np.minimum(upper, self.width)
+
+
+@kernel
+def _solve(given: Floats, out: Floats, is_score_test: bool) -> None:
+    """The statistic against no gap, the distances down and up, and the detectable gap."""
+    for at in range(given.shape[1]):
+        gap, variance, third_moment, step = given[0, at], given[1, at], given[2, at], given[3, at]
+        needed, by_luck = given[4, at], given[5, at]
+
+        # The variance if the true gap were 0.
+        half = variance / 2
+        squared = half * half - third_moment * gap + (step * gap) * (step * gap)
+        at_null = np.maximum(variance, half + math.sqrt(np.maximum(squared, 0.0)))
+        out[0, at] = gap / math.sqrt(at_null)
+        if at_null == 0 and not is_score_test:
+            out[0, at] = math.nan  # the textbooks have no test then
+        elif at_null == 0 and gap == 0:
+            out[0, at] = 0.0
+
+        # The limits are two roots of a cubic.
+        at_limit = variance + (needed * step) * (needed * step)
+        scale = math.sqrt(at_limit / 3)
+        cosine = needed * third_moment / (2 * scale * scale * scale) if scale > 0 else 0.0
+        angle = math.acos(np.minimum(np.maximum(cosine, -1.0), 1.0))
+        std_error = math.sqrt(variance)
+        out[1, at] = needed * np.maximum(2 * scale * math.cos((math.pi - angle) / 3), std_error)
+        out[2, at] = needed * np.maximum(2 * scale * math.cos(angle / 3), std_error)
+        out[3, at] = (needed + by_luck) * math.sqrt(at_limit)
 
 
 def allowance(influence: Floats, width: float, level: float) -> Floats:
