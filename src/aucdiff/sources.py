@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Unpack
 
@@ -58,16 +58,23 @@ def read(*paths: str | os.PathLike[str], **options: Unpack[FileOptions]) -> Pred
     ...     read(path, label="ill")
     <Predictions: 2 rows, 1 positive (1); model 'forest'>
     """
-    from aucdiff.reading.files import read_files
-
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError(
             "read takes one or more paths, each as its own argument: read(*paths, label=...). "
             "For a table in memory, use Predictions.from_frame."
         )
     check_option_names(options, FileOptions, "read")
+    return read_while(lambda: None, [os.fspath(path) for path in paths], options)
+
+
+def read_while(
+    meanwhile: Callable[[], object], paths: Sequence[str], options: Mapping[str, object]
+) -> Predictions:
+    """As `read`. While a large file is parsed, `meanwhile` runs on a thread, maybe many times."""
+    from aucdiff.reading.files import read_files
+
     request = Request.checked(**options)
-    reading = read_files([os.fspath(path) for path in paths], options.get("truth"), request)
+    reading = read_files(list(paths), options.get("truth"), request, meanwhile)
     return Predictions._from_reading(reading, request)
 
 

@@ -200,7 +200,7 @@ def test_only_the_gate_exits_with_one(error, status, monkeypatch):
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr(aucdiff, "read", fail)
+    monkeypatch.setattr("aucdiff.sources.read_while", fail)
     done = run(*COMPARE)
     assert done.exit_code == status
     assert ("Traceback" in done.stderr) == (status == 3)

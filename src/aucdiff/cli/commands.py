@@ -8,7 +8,7 @@ import click
 
 import aucdiff
 from aucdiff.cli import options, running
-from aucdiff.cli.options import InputFiles, Outputs, with_options
+from aucdiff.cli.options import Findings, InputFiles, with_options
 from aucdiff.cli.running import show, tell
 
 if TYPE_CHECKING:
@@ -44,12 +44,11 @@ if TYPE_CHECKING:
 )
 def compare(
     source: InputFiles,
-    metrics: list[str] | None,
+    metrics: tuple[str, ...] | None,
     require: "Requirement | None",
-    outputs: Outputs,
     dask: str | None,
     **settings: object,
-) -> None:
+) -> Findings:
     """Compare models on any metrics, and say which gaps are real.
 
     FILE is a table such as CSV, Excel or Parquet, or - for standard input. It has a column of
@@ -68,37 +67,38 @@ def compare(
 
     Exit status: 0 on success, 1 if --require is not met, 2 for bad input, 3 for a crash.
     """
-    settings = {name: value for name, value in settings.items() if value is not None}
-    with running.watched() as warned:
-        with running.stopping_at_once():
-            source = source.for_metrics(metrics)
-            # An outcome's default metrics are known only once it is read.
-            if metrics is not None or not source.names_outcome:
-                _check_settings(require, metrics=metrics, **settings)
-            outputs.check(source.files)
-            if dask is None:
-                result = with_options(aucdiff.compare)(source.read(), metrics=metrics, **settings)
-        if dask is not None:
-            from aucdiff.distributed.comparing import compare_files
+    from aucdiff.metrics.registry import implied_outcome
 
-            result = compare_files(
-                source.files, dask, metrics=metrics, **source.options, **settings
-            )
-        gate = None if require is None else result._gate(require)
-    outputs.deliver(result._results, warned, gate)
-    if gate is not None and not gate.met:
-        raise click.exceptions.Exit(running.NOT_MET)
+    settings = {name: value for name, value in settings.items() if value is not None}
+    names_outcome = "outcome" in source.options or "time" in source.options
+    if metrics and not names_outcome and (outcome := implied_outcome(metrics)):
+        source.options["outcome"] = outcome
+    if metrics or not names_outcome:  # an outcome's default metrics are known only once it is read
+        _check_settings(require, metrics=metrics, **settings)
+    if dask is None:
+        with running.stopping_at_once():
+            # The first use of `compare` imports pandas and SciPy, as a large file is parsed.
+            predictions = source.read(meanwhile=lambda: aucdiff.compare)
+            result = with_options(aucdiff.compare)(predictions, metrics=metrics, **settings)
+    else:
+        from aucdiff.distributed.comparing import compare_files
+
+        result = compare_files(source.files, dask, metrics=metrics, **source.options, **settings)
+    return result._results, None if require is None else result._gate(require)
 
 
 def _check_settings(require: "Requirement | None", **settings: object) -> None:
     """Refuse what can be refused before the files are read."""
-    from aucdiff.inference.designs.folds import check_ratio
-    from aucdiff.results.gate import check_requirement
     from aucdiff.results.settings import Settings
 
-    check_ratio(settings.pop("test_train_ratio", None))
+    if "test_train_ratio" in settings:
+        from aucdiff.inference.designs.folds import check_ratio
+
+        check_ratio(settings.pop("test_train_ratio"))
     checked = with_options(Settings.checked)(**settings)
     if require is not None:
+        from aucdiff.results.gate import check_requirement
+
         check_requirement(require, checked)
 
 
@@ -114,9 +114,8 @@ def _check_settings(require: "Requirement | None", **settings: object) -> None:
 )
 @options.testing
 @options.outputs
-def validate(
-    source: InputFiles, threshold: tuple[float, ...], outputs: Outputs, **settings: object
-) -> None:
+@running.stopping_at_once()
+def validate(source: InputFiles, **settings: object) -> Findings:
     """Say whether predicted risks rank well, are right, and lead to better decisions.
 
     FILE is a table such as CSV, Excel or Parquet, or - for standard input. It has a column of
@@ -132,13 +131,10 @@ def validate(
 
     Exit status: 0 on success, 2 for bad input, 3 for a crash.
     """
-    with running.watched() as warned, running.stopping_at_once():
-        from aucdiff.comparison.validation import checked_options
+    from aucdiff.comparison.validation import checked_options
 
-        with_options(checked_options)(threshold, **settings)  # before the files are read
-        outputs.check(source.files)
-        result = with_options(aucdiff.validate)(source.read(), threshold=threshold, **settings)
-    outputs.deliver(result._results, warned)
+    with_options(checked_options)(**settings)  # before the files are read
+    return with_options(aucdiff.validate)(source.read(), **settings)._results, None
 
 
 def _thresholds(
@@ -162,7 +158,6 @@ def _target(rate: str) -> options.Decorator:
         type=float,
         multiple=True,
         metavar="SHARE",
-        callback=lambda _, __, values: list(values) or None,
         help=f"Cut where the {rate} reaches this, such as 0.9. May be repeated.",
     )
 
@@ -193,7 +188,8 @@ def _target(rate: str) -> options.Decorator:
 @options.adjust
 @options.test_train_ratio
 @options.outputs
-def cutoffs(source: InputFiles, outputs: Outputs, **settings: object) -> None:
+@running.stopping_at_once()
+def cutoffs(source: InputFiles, **settings: object) -> Findings:
     """Give each model's two-by-two table at a cut-off, and test the gaps between their rates.
 
     FILE is read as by compare. Give one of --threshold, --sensitivity, --specificity and --best.
@@ -207,14 +203,11 @@ def cutoffs(source: InputFiles, outputs: Outputs, **settings: object) -> None:
 
     Exit status: 0 on success, 2 for bad input, 3 for a crash.
     """
-    with running.watched() as warned, running.stopping_at_once():
-        from aucdiff.comparison.cutoffs import chosen_rule
+    from aucdiff.comparison.cutoffs import chosen_rule
 
-        rules = ("threshold", "sensitivity", "specificity", "best")
-        chosen_rule({name: settings[name] for name in rules})  # before the files are read
-        outputs.check(source.files)
-        result = with_options(aucdiff.cutoffs)(source.read(), **settings)
-    outputs.deliver(result._results, warned)
+    rules = ("threshold", "sensitivity", "specificity", "best")
+    chosen_rule({name: settings[name] for name in rules})  # before the files are read
+    return with_options(aucdiff.cutoffs)(source.read(), **settings)._results, None
 
 
 @click.command(short_help="Areas, average precision, break-even and partial areas, without tests.")
@@ -226,7 +219,7 @@ def cutoffs(source: InputFiles, outputs: Outputs, **settings: object) -> None:
 @options.output_format
 def summary(
     source: InputFiles,
-    metrics: list[str] | None,
+    metrics: tuple[str, ...] | None,
     xlim: tuple[float, float] | None,
     ylim: tuple[float, float] | None,
     average: Literal["macro", "weighted"],
@@ -242,25 +235,32 @@ def summary(
       aucdiff summary predictions.csv --label malignant --xlim 0 0.1
       aucdiff summary trees.tsv --label observed --dataset species --format csv
     """
-    with running.watched() as warned, running.stopping_at_once():
-        from aucdiff.cli.side_by_side import Summary
-        from aucdiff.data.options import check_range
-        from aucdiff.report.formats import markdown, records, text
-        from aucdiff.summaries.area_tables import check_area_names
+    from aucdiff.array_types import WHOLE
+    from aucdiff.cli.side_by_side import document, wide
+    from aucdiff.data.options import check_range
+    from aucdiff.report.formats import markdown, records, text
+    from aucdiff.summaries.area_tables import check_area_names
 
-        box = check_range(xlim, "xlim"), check_range(ylim, "ylim")
-        predictions = source.read()
-        found = Summary.of(predictions, check_area_names(metrics), average, *box)
+    xlim, ylim = check_range(xlim, "xlim"), check_range(ylim, "ylim")
+    with running.watched() as warned, running.stopping_at_once():
+        predictions, areas = source.read(), check_area_names(metrics)
+        tables = {
+            "areas": aucdiff.auc(predictions, metrics=areas, average=average),
+            "average_precision": aucdiff.average_precision(predictions),
+            "break_even": aucdiff.prbe(predictions),
+        }
+        if (xlim, ylim) != (WHOLE, WHOLE):
+            tables["partial_areas"] = aucdiff.pauc(predictions, xlim=xlim, ylim=ylim, metrics=areas)
     notes = list(dict.fromkeys([*predictions.notes, *warned]))
     if output_format == "csv":
-        show(records.to_csv(found.wide()), for_programs=True)
+        show(records.to_csv(wide(tables)), for_programs=True)
         for note in notes:
             tell(f"Note: {note}")
     elif output_format == "json":
-        show(records.tables_json(found.tables, notes), for_programs=True)
+        show(records.tables_json(tables, notes), for_programs=True)
     else:
         render = text.render if output_format == "text" else markdown.render
-        show(render(found.document(notes)), for_programs=output_format != "text")
+        show(render(document(tables, xlim, ylim, notes)), for_programs=output_format != "text")
 
 
 @click.command("sample-size", short_help="The rows that a study needs to tell two models apart.")

@@ -4,9 +4,8 @@ import glob
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import wraps
-from typing import TYPE_CHECKING, TypeVar
+from functools import partial, wraps
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import click
 
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 Command = Callable[..., object]
 Decorator = Callable[[Command], Command]
+Findings = tuple["Results", "Gate | None"]
 
 
 def with_options(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -40,37 +40,6 @@ def _together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def _none_if_empty(_: click.Context, __: click.Parameter, values: tuple) -> list | None:
-    return list(values) or None
-
-
-def _several(
-    flag: str, name: str, description: str, metavar: str, parse: Command = _none_if_empty
-) -> Decorator:
-    return click.option(
-        flag, name, metavar=metavar, help=description, multiple=True, callback=parse
-    )
-
-
-def _by_name(values: tuple[str, ...], example: str) -> dict[str, list[str]]:
-    by_name: dict[str, list[str]] = {}
-    for text in values:
-        name, equals, value = text.partition("=")
-        if not (name and equals):
-            raise click.BadParameter(f"expected the form {example}, but got {text!r}.")
-        by_name.setdefault(name, []).append(value)
-    return by_name
-
-
-def _where(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict | None:
-    return _by_name(values, "split=test") or None
-
-
-def _replicates(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict | None:
-    by_model = _by_name(values, "cnn=cnn_1,cnn_2")
-    return {model: ",".join(columns).split(",") for model, columns in by_model.items()} or None
-
-
 def choice(flag: str, *name: str, of: list[str], help: str) -> Decorator:
     """The first choice is the default."""
     return click.option(
@@ -82,45 +51,42 @@ def limits(flag: str, description: str) -> Decorator:
     return click.option(flag, type=(float, float), metavar="LOW HIGH", help=description)
 
 
+def _by_name(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict | None:
+    """The values of --where, or the columns of --replicates."""
+    is_where = option.name == "where"
+    by_name: dict[str, list[str]] = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not (name and equals):
+            example = "split=test" if is_where else "cnn=cnn_1,cnn_2"
+            raise click.BadParameter(f"expected the form {example}, but got {text!r}.")
+        by_name.setdefault(name, []).extend([value] if is_where else value.split(","))
+    return by_name or None
+
+
 def _from_table(name: str) -> Decorator:
     """The command's form of an option of `aucdiff.read`."""
-    entry, flag, choices = OPTIONS[name], flag_of(name), choices_of(name)
+    entry = OPTIONS[name]
+    option = partial(click.option, flag_of(name), name, help=entry.help)
     if entry.default is False:
-        return click.option(flag, name, is_flag=True, help=entry.help)
-    if choices:
-        kind = click.Choice(choices)
-        return click.option(
-            flag, name, type=kind, default=entry.default, show_default=True, help=entry.help
-        )
-    parse = {"replicates": _replicates, "where": _where}.get(name)
-    if parse is None and not entry.several:
-        return click.option(flag, name, metavar=entry.metavar, help=entry.help)
-    return _several(
-        flag, name, f"{entry.help} May be repeated.", entry.metavar, parse or _none_if_empty
-    )
+        return option(is_flag=True)
+    if choices := choices_of(name):
+        return option(type=click.Choice(choices), default=entry.default, show_default=True)
+    callback = _by_name if name in ("replicates", "where") else None
+    if callback is None and not entry.several:
+        return option(metavar=entry.metavar)
+    repeated = f"{entry.help} May be repeated."
+    return option(metavar=entry.metavar, multiple=True, callback=callback, help=repeated)
 
 
-@dataclass(frozen=True)
-class InputFiles:
-    """The files, and those options of `aucdiff.read` that were given."""
-
+class InputFiles(NamedTuple):
     files: tuple[str, ...]
-    options: dict[str, object]
+    options: dict[str, object]  # those of `aucdiff.read` that were given
 
-    def for_metrics(self, metrics: list[str] | None) -> "InputFiles":
-        """A metric such as rmse implies its outcome."""
-        from aucdiff.metrics.registry import implied_outcome
+    def read(self, meanwhile: Callable[[], object] = lambda: None) -> "Predictions":
+        from aucdiff.sources import read_while
 
-        if metrics is None or self.names_outcome or not (outcome := implied_outcome(metrics)):
-            return self
-        return InputFiles(self.files, self.options | {"outcome": outcome})
-
-    @property
-    def names_outcome(self) -> bool:
-        return "outcome" in self.options or "time" in self.options
-
-    def read(self) -> "Predictions":
-        return with_options(aucdiff.read)(*self.files, **self.options)
+        return read_while(meanwhile, self.files, self.options)
 
 
 def reading(command: Command) -> Command:
@@ -128,10 +94,11 @@ def reading(command: Command) -> Command:
 
     @wraps(command)
     def gathering(files: tuple[str, ...], threads: int | None, **rest: object) -> None:
+        rest = {name: None if value == () else value for name, value in rest.items()}
         options = {name: rest.pop(name) for name in OPTIONS}
         given = {name: value for name, value in options.items() if value != OPTIONS[name].default}
         aucdiff.set_threads(threads)
-        command(source=InputFiles(files, given), **rest)
+        command(InputFiles(files, given), **rest)
 
     return _together(
         click.argument("files", nargs=-1, required=True, metavar="FILE..."),
@@ -143,7 +110,7 @@ def reading(command: Command) -> Command:
 
 
 def metrics(description: str) -> Decorator:
-    return _several("--metric", "metrics", description, "NAME")
+    return click.option("--metric", "metrics", metavar="NAME", multiple=True, help=description)
 
 
 def _margins(
@@ -219,78 +186,8 @@ _TABLES = (
 )
 
 
-@dataclass(frozen=True)
-class Outputs:
-    output_format: str
-    table: str | None
-    report: str | None
-    export: str | None
-    verbose: bool
-
-    def check(self, files: Sequence[str]) -> None:
-        """Refuse what can be refused before the files are read."""
-        from aucdiff.report.formats.saving import export_target, report_target
-
-        if self.table and self.output_format != "csv":
-            raise InputError("--table chooses the table for --format csv. JSON has them all.")
-        if self.report is not None:
-            patterns = [re.sub(r"\{\w+\}", "*", file) for file in files]
-            matches = [match for pattern in patterns for match in glob.glob(pattern)]
-            standard_input = ["/dev/stdin"] if "-" in files else []
-            report_target(self.report, [*files, *matches, *standard_input])
-        if self.export is not None:
-            if not self.export.strip():
-                raise InputError("--export needs a folder. For the current one, give a dot.")
-            export_target(self.export)
-
-    def deliver(
-        self, results: "Results", warned: Sequence[str], gate: "Gate | None" = None
-    ) -> None:
-        """Print and save. `warned` holds the warnings that were held back."""
-        # Costly tables are made only now, and may warn too.
-        with running.watched() as late:
-            show(self._formatted(results, gate), for_programs=self.output_format != "text")
-            self._save(results, gate)
-        for note in results.notes if self.output_format == "csv" else []:
-            tell(f"Note: {note}")
-        for warning in dict.fromkeys([*warned, *late]):
-            if warning not in results.notes:
-                tell(f"Warning: {warning}")
-        # The text leads with the gate. If it went elsewhere, the log must still say why.
-        if gate is not None and not (self.output_format == "text" and running.streams_are_one()):
-            from aucdiff.report.formats.text import gate_text
-
-            tell(f"\n{gate_text(results, gate)}")
-
-    def _save(self, results: "Results", gate: "Gate | None") -> None:
-        if self.report is not None or self.export is not None:
-            # Figures only go to files, and a notebook's shell names a backend that may be absent.
-            os.environ["MPLBACKEND"] = "agg"
-        if self.report is not None:
-            from aucdiff.report.formats.html import to_html
-
-            to_html(results, self.report, gate)
-            tell(f"Wrote the report to {self.report}")
-        if self.export is not None:
-            from aucdiff.report.formats.export import export
-
-            written = export(results, self.export, gate)
-            tell(f"Wrote {len(written)} files to {self.export}")
-
-    def _formatted(self, results: "Results", gate: "Gate | None") -> str:
-        from aucdiff.report.formats import markdown, records, text
-
-        if self.output_format == "csv":
-            return records.to_csv(records.chosen_table(results, self.table))
-        if self.output_format == "json":
-            return records.to_json(results, gate)
-        if self.output_format == "markdown":
-            return markdown.to_markdown(results, gate, on_command=True)
-        return text.to_text(results, gate, verbose=self.verbose, on_command=True)
-
-
-def outputs(command: Command) -> Command:
-    """Add the options that say what to print and save. The command gets them as `outputs`."""
+def outputs(command: Callable[..., Findings]) -> Command:
+    """Add the options that say what to print and save, and do so with what the command returns."""
 
     @output_format
     @click.option("--verbose", is_flag=True, help="Print every table and note, and the methods.")
@@ -306,14 +203,76 @@ def outputs(command: Command) -> Command:
         "--export", metavar="FOLDER", help="Also write each figure and table, for a paper."
     )
     @wraps(command)
-    def gathering(
+    def delivering(
+        source: InputFiles,
         output_format: str,
         table: str | None,
         report: str | None,
         export: str | None,
         verbose: bool,
-        **rest: object,
+        **settings: object,
     ) -> None:
-        command(outputs=Outputs(output_format, table, report, export, verbose), **rest)
+        if table and output_format != "csv":
+            raise InputError("--table chooses the table for --format csv. JSON has them all.")
+        _check_targets(report, export, source.files)
+        with running.watched() as warned:
+            results, gate = command(source, **settings)
+            printed = _formatted(results, gate, output_format, table, verbose)
+            show(printed, for_programs=output_format != "text")
+            _save(results, gate, report, export)
+        for note in results.notes if output_format == "csv" else []:
+            tell(f"Note: {note}")
+        for warning in warned:
+            if warning not in results.notes:
+                tell(f"Warning: {warning}")
+        # The text leads with the gate. If it went elsewhere, the log must still say why.
+        if gate is not None and not (output_format == "text" and running.streams_are_one()):
+            from aucdiff.report.formats.text import gate_text
 
-    return gathering
+            tell(f"\n{gate_text(results, gate)}")
+        if gate is not None and not gate.met:
+            raise click.exceptions.Exit(running.NOT_MET)
+
+    return delivering
+
+
+def _check_targets(report: str | None, export: str | None, files: Sequence[str]) -> None:
+    from aucdiff.report.formats.saving import export_target, report_target
+
+    if report is not None:
+        matches = [match for file in files for match in glob.glob(re.sub(r"\{\w+\}", "*", file))]
+        standard_input = ["/dev/stdin"] if "-" in files else []
+        report_target(report, [*files, *matches, *standard_input])
+    if export is not None:
+        if not export.strip():
+            raise InputError("--export needs a folder. For the current one, give a dot.")
+        export_target(export)
+
+
+def _formatted(
+    results: "Results", gate: "Gate | None", form: str, table: str | None, verbose: bool
+) -> str:
+    from aucdiff.report.formats import markdown, records, text
+
+    if form == "csv":
+        return records.to_csv(records.chosen_table(results, table))
+    if form == "json":
+        return records.to_json(results, gate)
+    if form == "markdown":
+        return markdown.to_markdown(results, gate, on_command=True)
+    return text.to_text(results, gate, verbose=verbose, on_command=True)
+
+
+def _save(results: "Results", gate: "Gate | None", report: str | None, folder: str | None) -> None:
+    if report is not None or folder is not None:
+        # Figures only go to files, and a notebook's shell names a backend that may be absent.
+        os.environ["MPLBACKEND"] = "agg"
+    if report is not None:
+        from aucdiff.report.formats.html import to_html
+
+        to_html(results, report, gate)
+        tell(f"Wrote the report to {report}")
+    if folder is not None:
+        from aucdiff.report.formats.export import export
+
+        tell(f"Wrote {len(export(results, folder, gate))} files to {folder}")

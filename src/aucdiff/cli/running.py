@@ -1,6 +1,5 @@
 """How a command runs: its two streams, and its exit status on bad input, Ctrl-C or a crash."""
 
-import atexit
 import errno
 import gc
 import io
@@ -14,6 +13,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TextIO
 
 import click
@@ -73,20 +73,22 @@ class GuardedGroup(click.Group):
             own = click.Context(command, ctx, name, resilient_parsing=True)
             _, _, given = command.make_parser(own).parse_args(list(rest))
             for option, count in Counter(given).items():
-                if (
-                    count > 1
-                    and isinstance(option, click.Option)
-                    and not (option.multiple or option.is_flag)
-                ):
+                is_single = isinstance(option, click.Option) and not option.is_flag
+                if count > 1 and is_single and not option.multiple:
                     raise click.UsageError(
                         f"{option.opts[0]} takes one value, but is given {count} times.", own
                     )
         return name, command, rest
 
     def invoke(self, ctx: click.Context) -> object:
+        # Else the threads of NumPy's and SciPy's BLAS each spin for 0.1 s on being loaded.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+        # On a small file, much of a run would go on searching the imported libraries for cycles.
+        ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+        ctx.call_on_close(gc.freeze)  # which spares them the last searches, too
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         try:
-            with _collecting_garbage_rarely():
-                return super().invoke(ctx)
+            return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
         except InputError as error:
@@ -97,10 +99,8 @@ class GuardedGroup(click.Group):
             subject = f"{error.filename}: " if error.filename else ""
             status, message = BAD_INPUT, f"Error: {subject}{error.strerror or error}"
         except MemoryError:
-            status, message = (
-                CRASHED,
-                "Error: out of memory. For files this large, try --dask local.",
-            )
+            status = CRASHED
+            message = "Error: out of memory. For files this large, try --dask local."
         except KeyboardInterrupt:
             status, message = INTERRUPTED, "Interrupted."
         except Exception:
@@ -124,18 +124,6 @@ def _refusal(error: InputError, ctx: click.Context) -> str:
         words += [flag_of(name), value] if value else [flag_of(name)]
     lead = "With the first answer to each, the command is:"
     return f"{error.message}\n\n{lead}\n  {shlex.join(words)}"
-
-
-@contextmanager
-def _collecting_garbage_rarely() -> Iterator[None]:
-    """On a small file, much of a run would go on searching the imported libraries for cycles."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 @contextmanager

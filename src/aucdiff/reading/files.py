@@ -17,7 +17,7 @@ from aucdiff.data.class_columns import (
     map_columns,
     require_distinct,
 )
-from aucdiff.data.containers import Container, library_of, named_columns
+from aucdiff.data.containers import Container, is_plain_number, library_of, named_columns
 from aucdiff.data.grouping import Grouping, members, require_complete, stacked
 from aucdiff.data.labels import (
     check_classes,
@@ -81,14 +81,19 @@ class Input:
     fields: dict[str, str] = field(default_factory=dict)  # its data set, fold or replicate
 
 
-def read_files(paths: list[str], truth: object, request: Request) -> Reading:
+def read_files(
+    paths: list[str], truth: object, request: Request, meanwhile: Callable[[], object]
+) -> Reading:
     matches = matched_files(paths)
     for role in ("model", "replicate"):
         if role in request.roles and any(f"{{{role}}}" in path for path in paths):
             raise InputError(f"Give {{{role}}} in the path or {option(role)}, not both.")
     truth_table, origins = _truth(truth, request)
     wanted = Wanted(
-        request, with_truth=truth is not None, alone=len(matches) == 1 and truth is None
+        request,
+        with_truth=truth is not None,
+        alone=len(matches) == 1 and truth is None,
+        meanwhile=meanwhile,
     )
     long = "model" in request.roles
     inputs: list[Input] = []
@@ -286,9 +291,13 @@ def _columns(joined: list[Joined], role: str, k: int = 0) -> list[Column]:
 
 def _labels(columns: list[Column], rules: Rules, headers: list[str]) -> Grouping:
     from_text = any(column.notation for column in columns)
-    if not (from_text or any(column.absent is not None for column in columns)):
-        return stacked([code_labels(c.values, copy=c.shared) for c in columns], sort=True)
-    labels = stacked([column.groups(sort=True) for column in columns], sort=True)
+    is_plain = not from_text or all(is_plain_number(c.values) for c in columns)
+    if is_plain and all(column.absent is None for column in columns):
+        labels = stacked([code_labels(c.values, copy=c.shared) for c in columns], sort=True)
+        if not from_text:
+            return labels
+    else:
+        labels = stacked([column.groups(sort=True) for column in columns], sort=True)
     if from_text and len(labels.names) <= MAX_CLASSES:
         labels = tidy_labels(labels, rules.positive, headers)
     check_classes(labels.names)

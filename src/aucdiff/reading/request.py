@@ -21,6 +21,8 @@ class Wanted:
     for_scores: bool = True  # False for a file of labels
     with_truth: bool = False
     alone: bool = True  # no other file's rows will be paired with these
+    # Work for a thread to do while Arrow, which frees the GIL, parses a large file on the others.
+    meanwhile: Callable[[], object] = lambda: None
 
     @property
     def has_labels(self) -> bool:

@@ -1,5 +1,6 @@
 """Reads Parquet files, folders of them, and Feather."""
 
+import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,16 +9,15 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet as pq
 
 from aucdiff.data.wording import listed, shown
 from aucdiff.errors import InputError
+from aucdiff.kernels.threads import each, thread_count
 from aucdiff.reading.columns import RANGE_INDEX, ColumnTable, table_of
 from aucdiff.reading.formats.content import LONG_TEXT, Content
-from aucdiff.reading.formats.number_text import as_names
 from aucdiff.reading.request import Wanted
 from aucdiff.reading.roles.profiles import hint_of
 
@@ -59,6 +59,8 @@ def parts_of(folder: Path, source: str) -> list[ParquetPart]:
 
 def with_keys(folder: Path, paths: list[Path]) -> list[ParquetPart]:
     """Each file below the folder, with the keys that folders such as site=01 give it."""
+    from aucdiff.reading.formats.text_cells import as_names  # which imports pandas
+
     splits = [[part.partition("=") for part in path.parent.parts] for path in paths]
     spelt = [{unquote(key): unquote(value) for key, sign, value in own if sign} for own in splits]
     keys = {}
@@ -105,7 +107,12 @@ def read_folder(folder: Path, source: str, wanted: Wanted) -> ColumnTable:
 def read_parquet(content: Content, source: str, wanted: Wanted) -> ColumnTable:
     with pq.ParquetFile(pa.BufferReader(pa.py_buffer(content.mapped()))) as file:
         rows, long_texts = file.metadata.num_rows, _long_texts(file.metadata)
-        return _table(file.schema_arrow, file.read, rows, source, wanted, long_texts)
+
+        def read(names: list[str]) -> pa.Table:
+            whole = partial(file.read, names, use_threads=thread_count(rows) > 1)
+            return each(operator.call, [wanted.meanwhile, whole], rows)[-1]
+
+        return _table(file.schema_arrow, read, rows, source, wanted, long_texts)
 
 
 def read_feather(content: Content, source: str, wanted: Wanted) -> ColumnTable:
@@ -135,7 +142,7 @@ def _table(
 ) -> ColumnTable:
     # pandas saves an index that counts evenly as three numbers, and not as a column.
     ranges = {
-        index["name"] or RANGE_INDEX: pd.RangeIndex(index["start"], index["stop"], index["step"])
+        index["name"] or RANGE_INDEX: range(index["start"], index["stop"], index["step"])
         for index in (schema.pandas_metadata or {}).get("index_columns", [])
         if isinstance(index, dict) and (index["name"] or not wanted.alone)
     }

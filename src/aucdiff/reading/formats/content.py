@@ -5,19 +5,20 @@ import json
 import mmap
 import re
 import zipfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
 import numpy as np
+import pyarrow as pa
 
 from aucdiff.kernels.threads import each
 
 LONG_TEXT = 200  # characters, beyond which a column of text that no option names is not read
 SUPPORTED = "Save it as CSV, Parquet, Feather, JSON, JSON Lines, xlsx, npy or npz."
 _HEAD_BYTES = 1 << 16
-_PIECE_BYTES = 1 << 20
+PIECE_BYTES = 1 << 22  # of text, for one thread at a time
+ROW_BYTES = 40  # of a typical row, to judge whether threads are worth starting
 # By the start of the file.
 _FORMATS = {
     "Parquet": rb"PAR1\x15",
@@ -87,28 +88,20 @@ class Content:
 
 @dataclass(frozen=True)
 class Text:
-    content: Content  # in UTF-8
-    data: bytes | mmap.mmap
+    data: bytes | mmap.mmap  # in UTF-8
 
     @classmethod
     def of(cls, content: Content) -> "Text":
-        text = cls(content, content.mapped())
-        if not text.count(lambda piece: piece.max() > 127):  # ASCII has nothing to decode
-            return text
+        data = content.mapped()
+        codes = np.frombuffer(data, np.uint8)
+        pieces = [codes[at : at + PIECE_BYTES] for at in range(0, len(data), PIECE_BYTES)]
+        if max(each(np.max, pieces, len(data) // ROW_BYTES), default=0) < 128:
+            return cls(data)  # ASCII has nothing to decode
         from bs4 import UnicodeDammit
 
-        decoded = UnicodeDammit(text.data[:], user_encodings=["utf-8", "windows-1252"])
-        data = (decoded.unicode_markup or "").encode()
-        return cls(Content(data), data)
+        decoded = UnicodeDammit(data[:], user_encodings=["utf-8", "windows-1252"])
+        return cls((decoded.unicode_markup or "").encode())
 
     def open(self) -> TextIO:
         """Lines keep their own endings, so that they add up to the bytes."""
-        return io.TextIOWrapper(self.content.open(), "utf-8", newline="")
-
-    def count(self, matches: Callable[[np.ndarray], np.ndarray | np.bool_]) -> int:
-        """The sum of what a function finds in each piece of the bytes."""
-        data = np.frombuffer(self.data, np.uint8)
-        pieces = [data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES)]
-        return sum(
-            each(lambda piece: int(np.count_nonzero(matches(piece))), pieces, len(data) // 40)
-        )
+        return io.TextIOWrapper(pa.BufferReader(self.data), "utf-8", newline="")

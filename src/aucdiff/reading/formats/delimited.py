@@ -1,47 +1,39 @@
-"""Reads delimited text with Arrow, and leaves out the rows that are not data.
+"""Splits delimited text into columns.
 
 Arrow takes only rows of one length. Any other text is split by the csv module, row by row.
 """
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import io
+import operator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from aucdiff.data.roles import NUMBERS
-from aucdiff.data.wording import counted, shown
+from aucdiff.data.wording import shown
 from aucdiff.errors import InputError
-from aucdiff.kernels.threads import each, thread_count
+from aucdiff.kernels.threads import each
 from aucdiff.reading.columns import Column, ColumnTable
-from aucdiff.reading.formats.content import LONG_TEXT, SUPPORTED, Text
+from aucdiff.reading.formats.content import LONG_TEXT, PIECE_BYTES, ROW_BYTES, SUPPORTED, Text
 from aucdiff.reading.formats.header import SEPARATORS, Header, Record, find_header, records
 from aucdiff.reading.formats.number_text import (
     MISSING_SPELLINGS,
     Notation,
-    as_names,
-    as_numbers,
+    are_floats,
     decimal_mark,
     parse_number,
 )
 from aucdiff.reading.request import Wanted
 
 _HEAD_CHARACTERS = 1 << 16
-_BLOCK_BYTES = 1 << 20
 _BATCH_ROWS = 1 << 14
 _NUMERIC_ROLES = ("label", "scores", *NUMBERS)
-_TOTAL = re.compile(r"(?i)(grand |sub ?)?(totals?|sum|summe|gesamt|mean|average|avg|median)\b")
-_PADDING = "\ufeff \t\xa0\x1a"
-_LAST_ROWS = 10
-_FEW_LABELS = 20
 
 
 @dataclass(frozen=True)
@@ -56,12 +48,7 @@ class Dialect:
 
     @classmethod
     def of(cls, text: Text, source: str, wanted: Wanted, is_sheet: bool = False) -> "Dialect":
-        if (nul := text.data.find(b"\0")) >= 0:
-            line = text.data[:nul].count(b"\n") + 1
-            raise InputError(
-                f"Cannot read {source}: line {line} holds a NUL byte, so it is damaged, or is not "
-                f"text nor any format that is supported. {SUPPORTED}"
-            )
+        _refuse_nul(text, source, _HEAD_CHARACTERS)
         with text.open() as stream:
             lines = stream.readlines(_HEAD_CHARACTERS) + list(islice(stream, 10))
         header = find_header(lines, wanted.landmark, "," if is_sheet else SEPARATORS)
@@ -90,14 +77,22 @@ class Dialect:
 
     def likely_type(self, column: int) -> pa.DataType:
         """The type that the first rows suggest, if Arrow can parse it without a doubt."""
-        if self.header.names[column] in self.of_names:
+        name, cells = self.header.names[column], self.header.cells(column)
+        if name in self.of_names:
             return pa.string()
-        cells = pa.chunked_array([self.header.cells(column)], pa.string())
-        if self.header.names[column] == self.label and set(cells.to_pylist()) <= {"0", "1", "-1"}:
+        if name == self.label and set(cells) <= {"0", "1", "-1"}:
             return pa.int8()
         # Whole numbers are read as text, since fractions or gaps may come later.
-        is_float = as_numbers(cells, self.notation).type == pa.float64()
-        return pa.float64() if is_float else pa.string()
+        return pa.float64() if are_floats(cells, self.notation.mark or ".") else pa.string()
+
+
+def _refuse_nul(text: Text, source: str, end: int) -> None:
+    if (nul := text.data.find(b"\0", 0, end)) >= 0:
+        line = text.data[:nul].count(b"\n") + 1
+        raise InputError(
+            f"Cannot read {source}: line {line} holds a NUL byte, so it is damaged, or is not "
+            f"text nor any format that is supported. {SUPPORTED}"
+        )
 
 
 def has_fractions(header: Header, column: int) -> bool:
@@ -116,10 +111,18 @@ def _is_numeral(cell: str) -> bool:
     return any(map(str.isdigit, cell[:20])) and parse_number(cell, ".") is not None
 
 
+def _are_rows(lines: bytes, count: int, separator: str) -> bool:
+    """Whether each line is one of `count` rows, and the last leaves no quote open."""
+    if np.count_nonzero(np.frombuffer(lines, np.uint8) == ord("\n")) + 1 != count:
+        return False
+    last = lines[lines.rfind(b"\n") + 1 :].decode()
+    return len(list(records([*io.StringIO(last, newline=""), "\0"], separator))) == 2
+
+
 def read_delimited(text: Text, source: str, wanted: Wanted, is_sheet: bool = False) -> ColumnTable:
     dialect = Dialect.of(text, source, wanted, is_sheet)
     unit = "row" if is_sheet else "line"
-    return Lines(text, dialect, source, dialect.header.last_line, unit).table()
+    return Lines(text, dialect, source, dialect.header.last_line, unit).table(wanted.meanwhile)
 
 
 @dataclass(frozen=True)
@@ -132,68 +135,67 @@ class Lines:
     skipped: int
     unit: str = "line"
 
-    def table(self) -> ColumnTable:
-        names, kept = self.dialect.header.names, self.dialect.kept
-        parsed = self._by_arrow() or self._by_rows()
+    def table(self, meanwhile: Callable[[], object] = lambda: None) -> ColumnTable:
+        dialect, names = self.dialect, self.dialect.header.names
         columns = [
-            Column(names[k], values, self.place, self.dialect.notation)
-            for k, values in zip(kept, each(_series, parsed, sum(map(len, parsed))), strict=True)
+            Column(names[k], cells, self.place, dialect.notation)
+            for k, cells in zip(
+                dialect.kept, self._by_arrow(meanwhile) or self._by_rows(), strict=True
+            )
         ]
-        unread = [names[k] for k in sorted(set(range(len(names))).difference(kept))]
+        unread = [names[k] for k in sorted(set(range(len(names))).difference(dialect.kept))]
         table = ColumnTable(columns, self.source, self.place, unread)
-        table = _data_rows(table, self.dialect.label) if columns else table
-        return replace(table, columns=each(self._converted, table.columns, len(table)))
+        del columns
+        # Only now, since it imports pandas, which need not delay the parse.
+        from aucdiff.reading.formats.text_cells import converted
+
+        return converted(table, dialect.label, dialect.of_names, dialect.notation)
 
     def place(self, row: int) -> str:
         line, _ = next(islice(self._records(), row, None), (self.skipped + row + 1, None))
         return f"{self.unit} {line} of {self.source}"
 
-    def _converted(self, column: Column) -> Column:
-        if column.values.dtype.kind in "if":
-            return column
-        cells = pa.chunked_array(column.values.array.__arrow_array__())
-        if column.name in self.dialect.of_names:
-            return replace(column, values=_series(as_names(cells)))
-        numbers = as_numbers(cells, self.dialect.notation)
-        if column.name == self.dialect.label and numbers.type == pa.string():
-            return column  # a class may be called NA
-        return replace(column, values=_series(numbers))
-
-    def _by_arrow(self) -> list[pa.ChunkedArray] | None:
+    def _by_arrow(self, meanwhile: Callable[[], object]) -> list[pa.ChunkedArray] | None:
         """The columns, or None if a row needs a closer look."""
-        if not self._splits_plainly():
-            return None
-        dialect = self.dialect
-        texts = dict.fromkeys(dialect.kept, pa.string())
-        likely = {k: dialect.likely_type(k) for k in dialect.kept}
+        data, cuts = self.text.data, [self._start]
+        while cuts[-1] < len(data) or len(cuts) == 1:
+            cuts.append(data.find(b"\n", cuts[-1] + PIECE_BYTES) + 1 or len(data))
+        texts = dict.fromkeys(self.dialect.kept, pa.string())
+        likely = {k: self.dialect.likely_type(k) for k in self.dialect.kept}
         for types in [likely, texts] if likely != texts else [texts]:
+            jobs = [partial(self._parse, start, end, types) for start, end in pairwise(cuts)]
             with suppress(pa.ArrowInvalid):
-                parsed = self._parse(types)
-                if self._has_quotes and len(parsed) != self._line_count():
-                    return None  # a quote spans lines, and may be a stray one
-                columns = parsed.columns[: len(types)]
+                _, *pieces = each(operator.call, [meanwhile, *jobs], len(data) // ROW_BYTES)
+                columns = pa.concat_tables(pieces).columns[: len(types)]
                 # Only the text tells a blank row from one that has NA in every cell.
                 numeric = [column for column in columns if column.type != pa.string()]
                 if not numeric or not all(column.null_count for column in numeric):
                     return columns
         return None
 
-    def _parse(self, types: dict[int, pa.DataType]) -> pa.Table:
-        header = self.dialect.header
+    def _parse(self, start: int, end: int, types: dict[int, pa.DataType]) -> pa.Table:
+        """Some whole lines. Arrow's own threads would hold every cell of the file at once."""
+        header, data = self.dialect.header, self.text.data
+
+        def has(marks: bytes) -> bool:
+            return data.find(marks, max(start - 1, 0), end) >= 0
+
+        has_quotes = has(b'"')
+        # Arrow does not skip spaces, so here it would find other cells than the csv module.
+        spaces = [b' "'] if has_quotes and header.separator != " " else []
+        if header.separator == " " or len(header.names) == 1:
+            spaces += [b"  ", b"\n ", b" \n", b" \r"]
+        if has(b"\0") or (spaces and has(b" ") and any(map(has, spaces))):
+            raise pa.ArrowInvalid("stray characters")
         width = max(len(header.names), len(header.sample[0]) if header.sample else 0)
         types = types | dict.fromkeys(range(len(header.names), width), pa.null())  # trailing commas
-        body = pa.py_buffer(self.text.data)[self._start :]
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(
-                use_threads=thread_count(len(body) // 40) > 1,
-                block_size=_BLOCK_BYTES,
-                column_names=list(map(str, range(width))),
-            ),
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data)[start:end]),
+            pyarrow.csv.ReadOptions(use_threads=False, column_names=list(map(str, range(width)))),
             pyarrow.csv.ParseOptions(
                 delimiter=header.separator,
-                quote_char='"' if self._has_quotes else False,
-                newlines_in_values=self._has_quotes,
+                quote_char='"' if has_quotes else False,
+                newlines_in_values=has_quotes,
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
@@ -203,36 +205,19 @@ class Lines:
                 include_columns=list(map(str, types)),
             ),
         )
+        if has_quotes and not _are_rows(
+            data[start:end].rstrip(b"\r\n"), len(table), header.separator
+        ):
+            raise pa.ArrowInvalid("a quote spans lines, and may be a stray one")
+        return table
 
     @cached_property
     def _start(self) -> int:
         with self.text.open() as stream:
             return len("".join(islice(stream, self.skipped)).encode())
 
-    @cached_property
-    def _has_quotes(self) -> bool:
-        return self.text.data.find(b'"', self._start) >= 0
-
-    def _splits_plainly(self) -> bool:
-        """Whether Arrow, which does not skip spaces, would find the same rows and cells."""
-        header, data = self.dialect.header, self.text.data
-        last_line = data[-_BLOCK_BYTES:].rstrip().rpartition(b"\n")[2]
-        if last_line.count(b'"') % 2:
-            return False
-        if data.find(b" ", self._start) < 0:
-            return True
-        odd = [b' "'] if self._has_quotes and header.separator != " " else []
-        if header.separator == " " or len(header.names) == 1:
-            odd += [b"  ", b"\n ", b" \n", b" \r"]
-        return all(data.find(spaces, max(self._start - 1, 0)) < 0 for spaces in odd)
-
-    def _line_count(self) -> int:
-        """From the first row to the last."""
-        end = self.text.data[-1000:]
-        outside = self.text.data[: self._start] + end[len(end.rstrip(b"\r\n")) :]
-        return self.text.count(lambda piece: piece == ord("\n")) - outside.count(b"\n") + 1
-
     def _by_rows(self) -> list[pa.ChunkedArray]:
+        _refuse_nul(self.text, self.source, len(self.text.data))
         rows = (self._checked(line, cells) for line, cells in self._records())
         chunks: list[list[pa.Array]] = [[] for _ in self.dialect.kept]
         while batch := list(islice(rows, _BATCH_ROWS)):
@@ -259,7 +244,7 @@ class Lines:
         """The kept cells of a row."""
         header = self.dialect.header
         separator, width = header.separator, len(header.names)
-        if self._has_quotes and "\n" in "".join(cells):
+        if "\n" in "".join(cells):
             self._refuse_swallowed_rows(line, cells)
         if len(cells) > width and any(map(str.strip, cells[width:])):
             raise InputError(
@@ -294,98 +279,3 @@ class Lines:
                 f"{line}, so it swallows the rows between. Remove it, or quote that whole cell "
                 "and double the quotes inside it."
             )
-
-
-def _series(cells: pa.ChunkedArray) -> pd.Series:
-    """In NumPy where that loses nothing: a gap would round large integers to floats."""
-    if cells.type == pa.float64() or (cells.type != pa.string() and not cells.null_count):
-        # NumPy asks for large pages, so it joins chunks faster than Arrow does.
-        chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in cells.chunks]
-        return pd.Series(np.concatenate(chunks or [cells.to_numpy()]), copy=False)
-    return pd.Series(pd.arrays.ArrowExtensionArray(cells), copy=False)
-
-
-def _data_rows(table: ColumnTable, label: str | None) -> ColumnTable:
-    """Without blank rows, repeated headers and footnotes. A totals row is an error."""
-    columns: list[pd.Series] = [column.values for column in table.columns]
-    keep, notes = np.ones(len(table), bool), []
-    # A column that parsed as numbers throughout proves that every row is data.
-    if not any(column.dtype.kind in "if" for column in columns):
-        at = len(columns) - 1 if label is None else table.names.index(label)
-        trimmed = pc.utf8_trim(pa.array(columns[at]), _PADDING)
-        suspects = np.flatnonzero(pc.is_in(trimmed, pa.array(["", table.names[at]])))
-        blank, repeated = np.ones((2, len(suspects)), bool)
-        for name, column in zip(table.names, columns, strict=True):
-            if not (blank | repeated).any():
-                break
-            texts = _texts(column.iloc[suspects])
-            blank &= texts == ""
-            repeated &= texts == ("" if name.startswith("Unnamed: ") else name)
-        # Without its label, a row that is empty in the columns read may be a case without a score.
-        keep[suspects[repeated | (blank & (label is not None or len(columns) > 1))]] = False
-        if label is None and len(columns) > 1 and blank.any():
-            notes.append(f"Left out {counted(int(blank.sum()), 'empty row')} of {table.source}.")
-    if label is not None or len(columns) > 1:
-        notes += _check_last_rows(table, keep, label)
-    if keep.all():
-        return table
-    kept = np.flatnonzero(keep)
-    return replace(
-        table,
-        columns=[column.take(kept) for column in table.columns],
-        place=lambda row: table.place(kept[row]),
-        notes=notes,
-    )
-
-
-def _check_last_rows(table: ColumnTable, keep: np.ndarray, label: str | None) -> list[str]:
-    """Refuse totals, and take footnotes out of `keep`."""
-    start = max(0, len(keep) - 1000)
-    last = (start + np.flatnonzero(keep[start:]))[::-1][:_LAST_ROWS]
-    labels = None if label is None else table.columns[table.names.index(label)].values
-    recent = Counter([] if labels is None else _texts(labels.iloc[start:]))
-    has_classes = 0 < len(recent) <= _FEW_LABELS
-    notes: list[str] = []
-    for row in last.tolist():
-        own_label = "" if labels is None else _texts([labels.iloc[row]])[0]
-        if own_label and recent[own_label] > 1:
-            break
-        texts = _texts(column.values.iloc[row] for column in table.columns)
-        filled = [text for text in texts if text]
-        if len(filled) == 1 and re.search(r"[^\W\d].* |^#", filled[0]):
-            keep[row] = False
-            notes.append(f"Left out the text below the table: {shown(filled[0])}.")
-            continue
-        # Where no odd class gives the row away, the word must stand alone, and only there.
-        words = [
-            text
-            for text, column in zip(texts, table.columns, strict=True)
-            if (has_classes and _TOTAL.match(text) and len(text) < 20)
-            or (_TOTAL.fullmatch(text) and (column.values == text).sum() == 1)
-        ]
-        if words or (has_classes and _sums_the_labels(own_label, labels)):
-            raise InputError(
-                f"There is a totals row at {table.place(row)} "
-                f"({shown(words[0] if words else own_label)}). Remove it."
-            )
-        if not has_classes:
-            break
-    return notes
-
-
-def _sums_the_labels(own_label: str, labels: pd.Series) -> bool:
-    """Whether one label is the sum or the mean of all the others."""
-    counts = labels.value_counts().rename(str).iloc[:_FEW_LABELS]
-    numbers = {name: parse_number(name, ".") for name in counts.index if name.strip()}
-    own = numbers.pop(own_label, None)
-    others = {name: n for name, n in numbers.items() if n is not None and abs(n) < 1e9}
-    rows = sum(int(counts[name]) for name in others)
-    if own is None or rows < 10 or own in others.values():
-        return False
-    total = sum(number * int(counts[name]) for name, number in others.items())
-    return own == total or (isinstance(own, float) and abs(own - total / rows) < 0.006)
-
-
-def _texts(cells: Iterable[object]) -> np.ndarray:
-    texts = ["" if pd.isna(cell) else str(cell).strip(_PADDING) for cell in cells]
-    return np.array(texts, dtype=object)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sized
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from aucdiff.data.numbers import Numbers, to_numbers
 from aucdiff.data.wording import Place, first_row, option, shown
 from aucdiff.errors import InputError
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 MISSING_WORDS = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "-nan", "<na>", "null", "none", r"\n", ".", "#null!"}
 )
@@ -25,6 +22,8 @@ MISSING_SPELLINGS = sorted(
 )
 
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a decimal or a thousand
+# As floats, 1.200 beside 850 would be 1.2, and integers past 64 bits would round.
+NO_FLOAT = r"^[-+]?(\d+|[1-9]\d{0,2}\.\d{3})$"
 _UNGROUPED = r"[-+]?(\d++({0}\d*+)?|{0}\d++)(e[-+]?\d++)?"  # never backtracks over its digits
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}({1}\d{{2,3}})*{1}\d{{3}}({0}\d*)?"
 _PLAIN = f"{_UNGROUPED}|{_GROUPED}"
@@ -71,44 +70,11 @@ def parse_number(cell: str, mark: str | None) -> int | float | None:
     return float(text) if "." in text or "e" in text or len(text) > 300 else int(text)
 
 
-def as_numbers(cells: "pa.ChunkedArray", notation: Notation) -> "pa.ChunkedArray":
-    """Text as integers, floats or booleans, if Arrow can tell. The rest is for `parse_numbers`."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    cells = pc.ascii_trim_whitespace(cells)
-    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_SPELLINGS)), None, cells)
-    for kind in (pa.int64(), pa.bool_()):
-        if (converted := _cast(cells, kind)) is not None:
-            return converted
-    dotted = cells
-    if notation.mark == ",":
-        if pc.any(pc.match_substring(cells, ".")).as_py():
-            return cells
-        dotted = pc.replace_substring(cells, ",", ".")
-    # As floats, 1.200 beside 850 would be 1.2, and integers past 64 bits would round.
-    doubtful = r"^[-+]?(\d+|[1-9]\d{0,2}\.\d{3})$"
-    parts = (cells[:100], cells)
-    if all(pc.all(pc.match_substring_regex(part, doubtful), min_count=0).as_py() for part in parts):
-        return cells
-    return cells if (floats := _cast(dotted, pa.float64())) is None else floats
-
-
-def as_names(cells: "pa.ChunkedArray") -> "pa.ChunkedArray":
-    """Ids or groups as integers, if that loses nothing of their spelling."""
-    import pyarrow.compute as pc
-
-    cells = pc.ascii_trim_whitespace(cells)
-    integers = _cast(cells, "int64")
-    return integers if integers is not None and integers.cast("string").equals(cells) else cells
-
-
-def _cast(cells: "pa.ChunkedArray", kind: "pa.DataType") -> "pa.ChunkedArray | None":
-    try:
-        cells[:100].cast(kind)  # failing on every row is slow
-        return cells.cast(kind)
-    except ValueError:
-        return None
+def are_floats(cells: list[str], mark: str) -> bool:
+    """Whether the cells are plain decimals or missing, and some can be read in no other way."""
+    plain = re.compile(f"(?i){_UNGROUPED.format(re.escape(mark))}|-?inf")
+    filled = set(cells).difference(MISSING_SPELLINGS)
+    return all(map(plain.fullmatch, filled)) and not all(re.match(NO_FLOAT, c) for c in filled)
 
 
 def parse_numbers(

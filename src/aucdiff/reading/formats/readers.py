@@ -223,8 +223,7 @@ def _spreadsheet(content: Content, source: str, wanted: Wanted) -> ColumnTable:
     rows = _cells(book, name)
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_cell_text, row) for row in rows)
-    data = text.getvalue().encode()
-    as_text = Text(Content(data), data)
+    as_text = Text(text.getvalue().encode())
     return read_delimited(as_text, f"{source}, sheet {shown(name)}", wanted, is_sheet=True)
 
 
