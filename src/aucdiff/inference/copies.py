@@ -13,10 +13,11 @@ import numpy as np
 from aucdiff.array_types import Flags, Floats, Indexes, Scores
 from aucdiff.inference.estimates import Estimates
 from aucdiff.inference.problems import Problems
+from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.steps import rank_rows
 
 MOST_RANK_MOVE, MOST_SCORE_MOVE = 0.01, 0.01
-_FEWEST_GLANCED, _MOST_GLANCED, _VALUES_AT_ONCE = 32, 1024, 1 << 22
+_FEWEST_GLANCED, _MOST_GLANCED = 32, 1024
 
 
 def with_copies(estimates: Sequence[Estimates], problems: Problems) -> list[Estimates]:
@@ -96,18 +97,35 @@ def _close_at_a_glance(problems: Problems, pairs: Indexes) -> Flags:
     """
     starts, total = problems.bounds[:-1, None], len(problems.labels)
     sizes = problems.bounds[1:, None] - starts
-    if not total:
-        return np.ones((len(pairs), len(sizes)), bool)
-    count = min(max(total // (8 * len(sizes)), _FEWEST_GLANCED), _MOST_GLANCED)
-    rows = np.minimum(starts + np.arange(count) * sizes // count, total - 1)
-    orders = [problems.scores(model, rows=rows).argsort(kind="stable") for model in problems.models]
-    ranks = np.argsort(orders).astype(np.int16)  # [model, segment, row]
-    # So many glanced rows are expected that near, and chance adds less than the rest of this.
-    expected = 2 * MOST_RANK_MOVE * count
-    most_passed = expected + 4 * np.sqrt(expected) + 3
-    is_close = np.empty((len(pairs), len(sizes)), bool)
-    at_once = max(_VALUES_AT_ONCE // rows.size, 1)
-    for first in range(0, len(pairs), at_once):
-        a, b = pairs[first : first + at_once].T
-        is_close[first : first + at_once] = np.abs(ranks[a] - ranks[b]).max(axis=-1) <= most_passed
+    is_close = np.ones((len(pairs), len(sizes)), bool)
+    most = min(max(total // (8 * len(sizes)), _FEWEST_GLANCED), _MOST_GLANCED)
+    for count in sorted({_FEWEST_GLANCED, most}) if total else ():
+        rows = np.minimum(starts + np.arange(count) * sizes // count, total - 1)
+        scores = [_as_floats(problems.scores(model, rows=rows)) for model in problems.models]
+        # So many glanced rows are expected that near, and chance adds less than the rest of this.
+        expected = 2 * MOST_RANK_MOVE * count
+        _rule_out(np.array(scores, float), pairs.copy(), expected + 4 * expected**0.5 + 3, is_close)
+        if not np.count_nonzero(is_close):
+            break
     return is_close
+
+
+def _as_floats(scores: Scores) -> Scores:
+    """Whole numbers become ranks, since floats might not tell them apart."""
+    return scores if scores.dtype.kind == "f" else np.sort(scores, axis=None).searchsorted(scores)
+
+
+@kernel
+def _rule_out(scores: Floats, pairs: Indexes, most_move: float, is_close: Flags) -> None:
+    """Clear `is_close` where some midrank among `scores[model, segment]` moves by more."""
+    for pair in range(len(pairs)):
+        a, b = pairs[pair, 0], pairs[pair, 1]
+        for segment in range(scores.shape[1]):
+            row = 0
+            while is_close[pair, segment] and row < scores.shape[2]:
+                own_a, own_b, twice_moved = scores[a, segment, row], scores[b, segment, row], 0
+                for other in range(scores.shape[2]):
+                    of_a, of_b = scores[a, segment, other], scores[b, segment, other]
+                    twice_moved += (of_a < own_a) - (of_a > own_a) - (of_b < own_b) + (of_b > own_b)
+                is_close[pair, segment] = -2 * most_move <= twice_moved <= 2 * most_move
+                row += 1

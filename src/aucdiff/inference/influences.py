@@ -14,8 +14,6 @@ from typing import NamedTuple
 import numpy as np
 
 from aucdiff.array_types import Flags, Floats, Indexes, read_only
-from aucdiff.data.outcomes.graded import Graded
-from aucdiff.data.outcomes.numeric import Numeric
 from aucdiff.data.outcomes.time_to_event import TimeToEvent
 from aucdiff.inference.designs.classes import influence_of_shares
 from aucdiff.inference.estimates import Contrasts
@@ -25,6 +23,7 @@ from aucdiff.kernels.sums import (
     EXTRA_LINES,
     MOMENTS,
     SQUARES,
+    TILE,
     TILE_ROOM,
     ZEROS,
     add_by_code,
@@ -43,11 +42,9 @@ from aucdiff.metrics.metric import (
 )
 
 _VALUES_PER_JOB, _FEWEST_ROWS_PER_JOB, _MOST_JOBS = 1 << 17, 1 << 12, 64
-# Empty arrays stand for what is absent, so that the kernel compiles once.
-_NO_CELLS = CellInfluences(np.empty((0, 0, 0)), np.empty((0, 0), np.uint32))
-_NO_TERMS = TermInfluences(np.empty((0, 0)), np.empty((0, 0, 0, 0)), np.empty((0, 0, 0, 0)))
+# Empty arrays stand for what is absent, so that the kernel need not compile again.
 _NO_WEIGHTS, _NO_UNITS, _NO_SUMS = np.empty(0), np.empty(0, np.int32), np.empty((0, 0, 0))
-_ALONE = np.array([[0, 1]])
+_ALONE, _NO_PAIRS = np.array([[0, 1]]), np.empty((0, 2), int)
 
 
 class WeightedRows(NamedTuple):
@@ -72,7 +69,7 @@ def row_moments(
     spans = row_spans(rows.bounds, size // min(jobs, _MOST_JOBS) + 1)
 
     def run(span: tuple[slice, Indexes]) -> Floats:
-        return _moments(influences, rows, span[0].start, span[1], pairs, places, sums)
+        return _moments(influences, rows, range(contrasts.columns), span, pairs, places, sums)
 
     if len(spans) == 1:
         return run(spans[0])
@@ -92,16 +89,13 @@ def sums_by_unit(
     influences: Influences, rows: WeightedRows, codes: Indexes, units: int
 ) -> tuple[Floats, Floats]:
     """Influences as [metric, column, unit], and each column's moments over its rows."""
-    columns = len(influences[0])
-    sums = np.zeros((columns, _metric_count(influences), 1, units))
+    columns, every_row = len(influences[0]), (slice(0, len(rows.bounds) - 1), rows.bounds)
+    sums = np.zeros((_metric_count(influences), columns, units))
 
     def run(column: int) -> Floats:
-        fields = influences._asdict().items()
-        own = influences._replace(**{name: field[column : column + 1] for name, field in fields})
-        return _moments(own, rows, 0, rows.bounds, _ALONE, codes, sums[column])
+        return _moments(influences, rows, range(column, column + 1), every_row, _ALONE, codes, sums)
 
-    of_rows = np.concatenate(each(run, range(columns), columns * len(codes)), axis=2)
-    return sums[:, :, 0].swapaxes(0, 1), of_rows
+    return sums, np.concatenate(each(run, range(columns), columns * len(codes)), axis=2)
 
 
 def unit_moments(sums: Floats, is_positive: Flags, bounds: Indexes, contrasts: Contrasts) -> Floats:
@@ -124,21 +118,22 @@ def _metric_count(influences: Influences) -> int:
 def _moments(
     influences: Influences,
     rows: WeightedRows,
-    first_segment: int,
-    cuts: Indexes,
+    columns: range,
+    span: tuple[slice, Indexes],
     pairs: Indexes,
     units: Indexes,
     sums: Floats,
 ) -> Floats:
+    (segments, cuts), metrics = span, _metric_count(influences)
     by_cell = isinstance(influences, CellInfluences)
-    source = (*influences, *_NO_TERMS) if by_cell else (*_NO_CELLS, *influences)
-    metrics, columns = _metric_count(influences), len(influences[0])
+    source = (*influences, None, None, None) if by_cell else (None, None, *influences)
     weights = _NO_WEIGHTS if rows.weights is None else rows.weights
     weighted = (read_only(rows.is_positive), read_only(weights), read_only(rows.inflation))
-    tile = np.empty((metrics, columns + EXTRA_LINES, TILE_ROOM))
-    tile[:, columns + ZEROS] = 0
+    chosen = (columns.start, segments.start, cuts, pairs)
+    tile = np.empty((metrics, len(columns) + EXTRA_LINES, TILE_ROOM))
+    tile[:, len(columns) + ZEROS] = 0
     out = np.zeros((metrics, MOMENTS, len(pairs), len(cuts) - 1))
-    add_moments(*source, *weighted, first_segment, cuts, pairs, read_only(units), sums, tile, out)
+    add_moments(*source, *weighted, *chosen, read_only(units), sums, tile, np.empty(TILE), out)
     return out
 
 
@@ -193,12 +188,9 @@ def scored_rows(problem: Problems) -> ScoredRows:
         problem.models,
         lambda column, rows: problem.scores(column, 0, rows),
         problem.predictions.stored_threshold,
+        observed=None if outcome.observed is None else problem.arranged(outcome.observed),
+        outcome_columns={name: problem.arranged(own) for name, own in outcome.columns.items()},
     )
-    if isinstance(outcome, Numeric):
-        return rows._replace(observed=problem.arranged(outcome.observed))
-    if isinstance(outcome, Graded) and outcome.tries:
-        tries = {name: problem.arranged(outcome.tries[name]) for name in problem.models}
-        return rows._replace(tries=lambda column, rows: tries[column][rows])
     if isinstance(outcome, TimeToEvent) and problem.followed is problem:
         censoring = problem.censoring
         follow_up = FollowUp(
@@ -222,7 +214,7 @@ def measure_values(problems: Problems, metric: Metric) -> MetricMoments:
 
     count, columns = problems.class_count, len(problems.models)
     by_class = each(of_class, range(count), len(problems.labels) * columns * count)
-    return stacked(metric, by_class, Contrasts(columns, np.empty((0, 2), int)), None)
+    return stacked(metric, by_class, Contrasts(columns, _NO_PAIRS), None)
 
 
 def measure_rows(

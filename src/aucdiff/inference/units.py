@@ -11,7 +11,8 @@ from aucdiff.data.grouping import Grouping
 from aucdiff.data.wording import option
 from aucdiff.errors import InputError
 from aucdiff.inference.problems import Problems, Sizes
-from aucdiff.kernels.sums import add_by_code, heaviest_weights, sum_powers
+from aucdiff.kernels.jit import kernel
+from aucdiff.kernels.sums import heaviest_weights, sum_powers
 from aucdiff.metrics.metric import Metric
 from aucdiff.metrics.roc_area import ROC_AREA
 
@@ -62,7 +63,7 @@ class Units:
         return own
 
     def of_class(self, class_index: int) -> "Units":
-        return self.of(self.problems.of_class(class_index))
+        return self.of(self.problems.of_class(class_index)) if self.problems.classes else self
 
     def row_units(self) -> Indexes:
         """Each row's unit."""
@@ -89,8 +90,7 @@ class Units:
             return of_rows, of_rows, heaviest, bounds[1:] - bounds[:-1]
         # A cluster counts as two rows: its negatives, and its positives.
         halves = np.zeros(2 * self.bounds[-1])
-        own = np.ones(len(is_positive)) if weights is None else weights
-        add_by_code(2 * codes + is_positive, own, halves)
+        _add_halves(read_only(codes), read_only(is_positive), weights, halves)
         sides = np.tile([False, True], self.bounds[-1])
         clusters = np.diff(np.flatnonzero(halves[::2] + halves[1::2]).searchsorted(self.bounds))
         return of_rows, row_power_sums(sides, halves, 2 * self.bounds), heaviest, clusters
@@ -105,9 +105,24 @@ def row_power_sums(is_positive: Flags, weights: Floats | None, bounds: Indexes) 
         count = np.count_nonzero(is_positive)
         sums[...] = count, len(is_positive) - count
     else:
-        positives = np.diff(np.flatnonzero(is_positive).searchsorted(bounds))
-        sums[..., 0], sums[..., 1] = positives, np.diff(bounds) - positives
+        _count_sides(read_only(is_positive), bounds, sums[0])
+        sums[1:] = sums[0]
     return sums
+
+
+@kernel
+def _count_sides(is_positive: Flags, bounds: Indexes, out: Floats) -> None:
+    for segment in range(len(bounds) - 1):
+        first, last, positives = bounds[segment], bounds[segment + 1], 0
+        for row in range(np.uint64(first), np.uint64(last)):
+            positives += is_positive[row]
+        out[segment, 0], out[segment, 1] = positives, last - first - positives
+
+
+@kernel
+def _add_halves(codes: Indexes, is_positive: Flags, weights: Floats | None, out: Floats) -> None:
+    for row in range(len(codes)):
+        out[np.uint64(2 * codes[row] + is_positive[row])] += 1 if weights is None else weights[row]
 
 
 def effective_units(power_sums: Floats) -> Floats:
@@ -119,7 +134,7 @@ def unbiasing(power_sums: Floats) -> Floats:
     """The factor on influences that repairs their centring: sqrt(n / (n - 1)) for equal weights."""
     _, first, second, third = np.where(power_sums[0] > 1, power_sums, np.nan)
     kept = 1 - 2 * third / (first * second) + second / (first * first)
-    return np.fmax(1 / np.sqrt(np.maximum(kept, 1e-12)), power_sums[0] <= 1)
+    return np.fmax(np.maximum(kept, 1e-12) ** -0.5, power_sums[0] <= 1)
 
 
 def inflations(

@@ -1,6 +1,9 @@
 """Sums and scans over rows: by code, of powers of weights, and of powers of influences."""
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 from numpy import uint64
 
 from aucdiff.array_types import Cells, Flags, Floats, Indexes, read_only
@@ -59,8 +62,9 @@ MOMENTS = 4
 TILE = 1024
 TILE_ROOM = TILE + 24
 # After the columns, a tile has these lines.
-ZEROS, FACTORS, FLAGS = range(3)
-EXTRA_LINES = 3
+ZEROS, FLAGS = range(2)
+EXTRA_LINES = 2
+_AHEAD = 64  # A cell is fetched this many rows before it is read.
 
 
 @summing_kernel
@@ -79,57 +83,83 @@ def sum_powers(is_positive: Flags, weights: Floats, bounds: Indexes, out: Floats
             out[2, segment, side], out[3, segment, side] = second, third
 
 
+@intrinsic
+def prefetch(typing_context, address):  # type: ignore[no-untyped-def]
+    """Start to bring the memory at this address into the cache."""
+
+    def emit(context, builder, signature, arguments):  # type: ignore[no-untyped-def]
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        to_read, keep_close, is_data = flag(0), flag(3), flag(1)
+        builder.call(
+            function, [builder.inttoptr(*arguments, pointer), to_read, keep_close, is_data]
+        )
+
+    return types.void(types.uint64), emit
+
+
 @summing_kernel
 def add_moments(
-    tables: Floats,
+    tables: Floats | None,
     cells: Cells,
-    terms: Floats,
+    terms: Floats | None,
     slopes: Floats,
     offsets: Floats,
     is_positive: Flags,
     weights: Floats,
     inflation: Floats,
+    first_column: int,
     first_segment: int,
     cuts: Indexes,
     pairs: Indexes,
     units: Indexes,
     sums: Floats,
     tile: Floats,
+    factors: Floats,
     out: Floats,
 ) -> None:
     """Add to `out[metric, moment, pair, segment]` the moments of a's influences less b's.
 
-    Influences come from `tables` and `cells` or, if those are empty, from `terms`, `slopes` and
-    `offsets`: see `metrics.metric`. Each is multiplied by any weight, and by
-    `inflation[segment, side]`. Given `units`, those that are not NaN are also added to
-    `sums[metric, column, units[row]]`. `tile[metric, line, row]` is scratch space.
+    Influences come from `tables` and `cells`, or from `terms`, `slopes` and `offsets`: see
+    `metrics.metric`. The others are `None`, and their loop is not compiled. Each influence is
+    multiplied by any weight, and by `inflation[segment, side]`. Given `units`, those that are not
+    NaN are also added to `sums[metric, column, units[row]]`.
+
+    `tile[metric, line, row]` and `factors[row]` are scratch space. Pairs name the tile's lines,
+    which hold the columns from `first_column` on.
 
     Subtracting first keeps the variance of two nearly equal models, which covariances would lose.
     """
     metrics, columns = uint64(tile.shape[0]), uint64(tile.shape[1] - EXTRA_LINES)
-    factors, flags = columns + uint64(FACTORS), columns + uint64(FLAGS)
+    rows, flags = uint64(len(is_positive)), columns + uint64(FLAGS)
     # A tile's rows start on a cache line, which nearly halves the time.
     origin = (uint64(0) - (tile.ctypes.data >> uint64(3))) & uint64(7)
     for part in range(len(cuts) - 1):
-        segment, end = first_segment + part, uint64(cuts[part + 1])
+        segment, end = uint64(first_segment + part), uint64(cuts[part + 1])
+        if_positive, if_negative = inflation[segment, 0], inflation[segment, 1]
         for start in range(uint64(cuts[part]), end, uint64(TILE)):
             size = uint64(TILE) if start + uint64(TILE) < end else end - start
-            if_positive, if_negative = inflation[segment, 0], inflation[segment, 1]
+            ahead = start + uint64(_AHEAD) if start + size + uint64(_AHEAD) <= rows else start
             for at in range(size):
                 positive = is_positive[start + at]
                 weight = weights[start + at] if len(weights) else 1.0
                 tile[0, flags, origin + at] = positive
-                tile[0, factors, origin + at] = weight * (if_positive if positive else if_negative)
-            for column in range(columns):
-                # Two metrics at a time, since they share the slow read of a cell.
-                for one in range(uint64(0), metrics if len(cells) else uint64(0), uint64(2)):
-                    other = min(one + uint64(1), metrics - uint64(1))
-                    for at in range(size):
-                        cell, factor = cells[column, start + at], tile[0, factors, origin + at]
-                        tile[one, column, origin + at] = tables[column, cell, one] * factor
-                        tile[other, column, origin + at] = tables[column, cell, other] * factor
+                factors[at] = weight * (if_positive if positive else if_negative)
+            for line in range(columns):
+                column = uint64(first_column) + line
+                if tables is not None:
+                    table = tables.ctypes.data + column * uint64(tables.strides[0])
+                    # Two metrics at a time, since they share the slow read of a cell.
+                    for one in range(uint64(0), metrics, uint64(2)):
+                        other = one + uint64(one + uint64(1) < metrics)
+                        for at in range(size):
+                            prefetch(table + cells[column, ahead + at] * metrics * uint64(8))
+                            cell, factor = cells[column, start + at], factors[at]
+                            tile[one, line, origin + at] = tables[column, cell, one] * factor
+                            tile[other, line, origin + at] = tables[column, cell, other] * factor
                 for metric in range(metrics):
-                    if not len(cells):
+                    if terms is not None:
                         positive_slope = slopes[column, segment, 0, metric]
                         negative_slope = slopes[column, segment, 1, metric]
                         positive_offset = offsets[column, segment, 0, metric]
@@ -138,10 +168,9 @@ def add_moments(
                             slope = positive_slope if is_positive[start + at] else negative_slope
                             offset = positive_offset if is_positive[start + at] else negative_offset
                             influence = slope * terms[column, start + at] + offset
-                            factor = tile[0, factors, origin + at]
-                            tile[metric, column, origin + at] = influence * factor
+                            tile[metric, line, origin + at] = influence * factors[at]
                     for at in range(size if len(units) else uint64(0)):
-                        influence = tile[metric, column, origin + at]
+                        influence = tile[metric, line, origin + at]
                         if influence == influence:
                             sums[metric, column, uint64(units[start + at])] += influence
             for metric in range(metrics):

@@ -6,14 +6,14 @@ of the rows.
 """
 
 import math
-from itertools import product
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from aucdiff.array_types import Floats, Indexes, read_only
 from aucdiff.kernels.jit import inlined, kernel, summing_kernel
-from aucdiff.kernels.threads import each, row_spans
+from aucdiff.kernels.threads import each
+from aucdiff.metrics.from_means import in_spans
 from aucdiff.metrics.interval_rules import ShareRule
 from aucdiff.metrics.metric import (
     Batch,
@@ -23,9 +23,6 @@ from aucdiff.metrics.metric import (
     ScoredRows,
     TermInfluences,
 )
-
-_SPAN = 1 << 17
-_NO_WEIGHTS = np.empty(0)
 
 
 class Covariances(NamedTuple):
@@ -115,21 +112,13 @@ class Pearson(CovarianceMetric):
 
 
 def sum_products(metric: CovarianceMetric, rows: ScoredRows) -> Covariances:
-    weights = _NO_WEIGHTS if rows.weights is None else rows.weights
+    def job(column: int, span: slice, weights: Floats, bounds: Indexes, out: Floats) -> None:
+        _sum_products(*_columns(rows, column, span), metric.of_errors, weights, bounds, out)
 
-    def run(task: tuple[int, tuple[slice, Indexes]]) -> Covariances:
-        column, (_, cuts) = task
-        span, out = slice(cuts[0], cuts[-1]), np.zeros((len(Covariances._fields), len(cuts) - 1))
-        own = (*_columns(rows, column, span), metric.of_errors, read_only(weights[span]))
-        _sum_products(*own, cuts - cuts[0], out)
-        return Covariances(*out)
+    def merged(a: Floats, b: Floats) -> Covariances:
+        return Covariances(*a).merged(Covariances(*b))
 
-    total = np.zeros((len(Covariances._fields), len(rows.columns), len(rows.bounds) - 1))
-    tasks = list(product(range(len(rows.columns)), row_spans(rows.bounds, _SPAN)))
-    found = each(run, tasks, len(rows.labels) * len(rows.columns) // 4)
-    for (column, (segments, _)), part in zip(tasks, found, strict=True):
-        total[:, column, segments] = Covariances(*total[:, column, segments]).merged(part)
-    return Covariances(*total)
+    return Covariances(*in_spans(job, rows, [0.0] * len(Covariances._fields), merged))
 
 
 def values_from_products(metric: CovarianceMetric, found: Covariances) -> MetricValues:
@@ -182,6 +171,7 @@ def _sum_products(
     for segment in range(len(bounds) - 1):
         first, last = np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])
         if first == last:
+            out[:, segment] = 0
             continue
         y0, x0 = y[first], _x(y[first], predicted[first], of_errors)
         total = sum_a = sum_b = aa = ab = bb = 0.0

@@ -15,6 +15,7 @@ from aucdiff.metrics.metric import Batch, Metric, MetricValues, ScoredRows, Term
 
 # Small enough that its square vanishes beside any sum.
 _STEP = 1e-100
+_NUDGES = 1j * _STEP * np.eye(4)
 
 
 class ClassSums(NamedTuple):
@@ -39,7 +40,7 @@ class ClassSums(NamedTuple):
 
 
 class InfluenceLine(NamedTuple):
-    """A unit of a row's weight moves the value by `slope * term + offset`: [segment, side]."""
+    """A unit of a row's weight moves the value by `slope * term + offset`: [..., side]."""
 
     slope: Floats
     offset: Floats
@@ -48,9 +49,13 @@ class InfluenceLine(NamedTuple):
         self, sums: ClassSums, low: Floats | float = 0.0, high: Floats | float = 1.0
     ) -> Floats:
         """As `MetricValues.influence_bound`, for terms from `low` to `high`."""
-        least, most = (self.offset + self.slope * np.reshape(end, (-1, 1)) for end in (low, high))
+        least, most = (self.offset + self.slope * np.asarray(end)[..., None] for end in (low, high))
         largest = np.maximum(np.maximum(np.abs(least), np.abs(most)), np.abs(most - least))
-        return largest * np.stack(sums[:2], axis=-1)
+        return largest * _first_axis_last(np.array(sums[:2]))
+
+
+def _first_axis_last(values: Floats) -> Floats:
+    return values.transpose(*range(1, values.ndim), 0)
 
 
 Formula = Callable[[ClassSums], Floats]
@@ -68,16 +73,16 @@ def influence_line(formula: Formula, sums: ClassSums) -> InfluenceLine:
 
     So a formula may use arithmetic, roots and logarithms, but not `abs` or `maximum`.
     """
-    nudged = np.array(sums)[:, None] + 1j * _STEP * np.eye(4)[:, :, None]
+    nudged = np.array(sums)[:, None] + _NUDGES.reshape(4, 4, *[1] * sums.positives.ndim)
     with np.errstate(all="ignore"):
         gradient = formula(ClassSums(*nudged)).imag / _STEP
-    gradient = np.where(np.isnan(value_of(formula, sums)), np.nan, gradient)
-    return InfluenceLine(slope=gradient[2:].T, offset=gradient[:2].T)
+        gradient = _first_axis_last(np.where(np.isfinite(formula(sums)), gradient, np.nan))
+    return InfluenceLine(slope=gradient[..., 2:], offset=gradient[..., :2])
 
 
 # The terms of this many rows stay in the cache until they are summed.
 _SPAN = 1 << 17
-_NO_WEIGHTS = np.empty(0)
+_NO_WEIGHTS, _NOT_KEPT = np.empty(0), np.empty(0)
 _MAGNITUDE = 0x7FFFFFFFFFFFFFFF
 
 
@@ -133,68 +138,77 @@ class MeanMetric(Metric):
 
 
 class TermSums(NamedTuple):
-    """What a pass over rows finds."""
+    """What a pass over rows finds, as [column, segment]. It begins as `ClassSums` does."""
 
-    sums: Floats  # [field of ClassSums, column, segment]
-    lowest: Floats  # the extreme terms, as [column, segment]
+    positives: Floats
+    negatives: Floats
+    positive_terms: Floats
+    negative_terms: Floats
+    capped_rows: Floats
+    lowest: Floats  # the extreme terms; NaN without rows
     highest: Floats
-    capped_rows: Indexes  # [column]
 
     def merged(self, other: "TermSums") -> "TermSums":
         """With those of other rows of the same segments."""
-        return TermSums(
-            self.sums + other.sums,
-            np.fmin(self.lowest, other.lowest),
-            np.fmax(self.highest, other.highest),
-            self.capped_rows + other.capped_rows,
-        )
+        ends = np.fmin(self.lowest, other.lowest), np.fmax(self.highest, other.highest)
+        return TermSums._make([*np.add(self[:-2], other[:-2]), *ends])
+
+
+# Takes a column's number, some rows, their weights, and their segments' bounds among them.
+# It fills `out[field, segment]`.
+SpanJob = Callable[[int, slice, Floats, Indexes, Floats], None]
+Merge = Callable[[Floats, Floats], ArrayLike]
+
+
+def in_spans(job: SpanJob, rows: ScoredRows, of_no_rows: Sequence[float], merged: Merge) -> Floats:
+    """One pass, for [field, column, segment] sums. The job's weights are empty if all are 1."""
+    weights = _NO_WEIGHTS if rows.weights is None else rows.weights
+    spans, shape = row_spans(rows.bounds, _SPAN), (len(rows.columns), len(of_no_rows))
+    parts = [np.empty((*shape, len(cuts) - 1)) for _, cuts in spans]
+
+    def run(task: tuple[int, int]) -> None:
+        index, column = task
+        cuts = spans[index][1]
+        span = slice(cuts[0], cuts[-1])
+        job(column, span, read_only(weights[span]), cuts - cuts[0], parts[index][column])
+
+    each(run, product(range(len(spans)), range(shape[0])), len(rows.is_positive) * shape[0] // 4)
+    if len(spans) == 1:
+        return parts[0].swapaxes(0, 1)
+    total = np.tile(np.reshape(of_no_rows, (-1, 1, 1)), (1, shape[0], len(rows.bounds) - 1))
+    for (segments, _), part in zip(spans, parts, strict=True):
+        total[..., segments] = merged(total[..., segments], part.swapaxes(0, 1))
+    return total
 
 
 def sum_terms(term: Term, rows: ScoredRows, out: Floats | None = None) -> TermSums:
-    """One pass over each column, which also keeps the terms in any `out[column, row]`."""
-    weights = _NO_WEIGHTS if rows.weights is None else rows.weights
+    """Also keeps the terms in any `out[column, row]`."""
+    cap = np.nan if term.cap is None else term.cap
 
-    def run(task: tuple[int, tuple[slice, Indexes]]) -> tuple[Floats, int]:
-        column, (_, cuts) = task
-        span = slice(cuts[0], cuts[-1])
-        is_positive = rows.is_positive[span]
-        values = np.ascontiguousarray(term.of_rows(rows, rows.columns[column], span), np.float64)
-        if out is not None:
-            out[column, span] = values
-        sums = np.empty((6, len(cuts) - 1))
-        _sum_by_class(*map(read_only, (values, is_positive, weights[span])), cuts - cuts[0], sums)
-        return sums, 0 if term.cap is None else int(np.count_nonzero(values >= term.cap))
+    def job(column: int, span: slice, weights: Floats, bounds: Indexes, sums: Floats) -> None:
+        terms = read_only(np.asarray(term.of_rows(rows, rows.columns[column], span), np.float64))
+        kept = _NOT_KEPT if out is None else out[column, span]
+        _sum_by_class(terms, read_only(rows.is_positive[span]), weights, cap, bounds, kept, sums)
 
-    shape = (len(rows.columns), len(rows.bounds) - 1)
-    lowest, highest = np.full((2, *shape), np.nan)
-    total = TermSums(np.zeros((4, *shape)), lowest, highest, np.zeros(shape[0], int))
-    tasks = list(product(range(shape[0]), row_spans(rows.bounds, _SPAN)))
-    found = each(run, tasks, len(rows.is_positive) * shape[0] // 4)
-    for (column, (segments, _)), (sums, capped) in zip(tasks, found, strict=True):
-        total.sums[:, column, segments] += sums[:4]
-        total.lowest[column, segments] = np.fmin(total.lowest[column, segments], sums[4])
-        total.highest[column, segments] = np.fmax(total.highest[column, segments], sums[5])
-        total.capped_rows[column] += capped
-    return total
+    of_no_rows = (0.0, 0.0, 0.0, 0.0, 0.0, np.nan, np.nan)
+    return TermSums(
+        *in_spans(job, rows, of_no_rows, lambda a, b: TermSums(*a).merged(TermSums(*b)))
+    )
 
 
 def batch_from_sums(metrics: Sequence[MeanMetric], found: TermSums, terms: Floats | None) -> Batch:
     """The findings of metrics that share a term, and their influences if `terms` were kept."""
-    shape, term = found.lowest.shape, metrics[0].term
-    sums = ClassSums(*found.sums.reshape(4, -1))
-    low, high = found.lowest.ravel(), found.highest.ravel()
+    sums, term = ClassSums(*found[:4]), metrics[0].term
+    low, high, capped_rows = found.lowest, found.highest, found.capped_rows.sum(axis=1, dtype=int)
     if term.from_zero:
         low, high = np.fmin(low, 0.0), np.fmax(high, term.bound or 0.0)
-    slopes, offsets = np.empty((2, *shape, 2, len(metrics)))
+    slopes, offsets = np.empty((2, *low.shape, 2, len(metrics)))
     findings = []
     for index, metric in enumerate(metrics):
         value = value_of(metric.value, sums).clip(*metric.range)
-        line = influence_line(metric.value, sums)
-        slopes[..., index] = line.slope.reshape(*shape, 2)
-        offsets[..., index] = line.offset.reshape(*shape, 2)
-        influence_bound = line.influence_bound(sums, low, high).reshape(*shape, 2)
+        slopes[..., index], offsets[..., index] = line = influence_line(metric.value, sums)
         findings.append(
-            MetricValues(value.reshape(shape), influence_bound, capped_rows=found.capped_rows)
+            MetricValues(value, line.influence_bound(sums, low, high), None, capped_rows)
         )
     influences = None if terms is None else TermInfluences(terms, slopes, offsets)
     return Batch(metrics, findings, influences, metrics[0].centred_by_class)
@@ -214,12 +228,18 @@ def _in_order(bits: int) -> int:
 
 @summing_kernel
 def _sum_by_class(
-    terms: Floats, is_positive: Flags, weights: Floats, bounds: Indexes, out: Floats
+    terms: Floats,
+    is_positive: Flags,
+    weights: Floats,
+    cap: float,
+    bounds: Indexes,
+    kept: Floats,
+    out: Floats,
 ) -> None:
-    """Each segment's `ClassSums`, and then its extreme terms. Empty `weights` are all 1."""
+    """Each segment's `TermSums`. The terms are copied to `kept`, unless that is empty."""
     bits = terms.view(np.int64)  # the extremes of integers vectorise, and those of floats do not
     for segment in range(len(bounds) - 1):
-        positives = negatives = positive_terms = negative_terms = 0.0
+        positives = negatives = positive_terms = negative_terms = capped = 0.0
         lowest, highest = _MAGNITUDE, -_MAGNITUDE  # both stand for NaN
         for row in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
             weight = weights[row] if len(weights) else 1.0
@@ -229,9 +249,13 @@ def _sum_by_class(
             negatives += as_negative
             positive_terms += as_positive * terms[row]
             negative_terms += as_negative * terms[row]
+            capped += 1.0 if terms[row] >= cap else 0.0
             key = _in_order(bits[row])
             lowest, highest = min(lowest, key), max(highest, key)
+            if len(kept):
+                kept[row] = terms[row]
         out[0, segment], out[1, segment] = positives, negatives
         out[2, segment], out[3, segment] = positive_terms, negative_terms
-        out[4, segment] = np.int64(_in_order(lowest)).view(np.float64)
-        out[5, segment] = np.int64(_in_order(highest)).view(np.float64)
+        out[4, segment] = capped
+        out[5, segment] = np.int64(_in_order(lowest)).view(np.float64)
+        out[6, segment] = np.int64(_in_order(highest)).view(np.float64)
