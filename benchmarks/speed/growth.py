@@ -93,10 +93,9 @@ def _sizes(run):
     return [1_000, run.rows(10**6), 10 * run.rows(10**6)]
 
 
-def _growth(work, call, sizes, layout="plain", turns=2):
-    for rows in sizes:
-        _table(layout, rows)
-    call(sizes[1])  # which may compile
+def _growth(work, call, sizes, turns=2, warm_up=None):
+    for rows in warm_up or sizes:  # which makes the tables, and may compile
+        call(rows)
     return Growth(work, sizes, best_times(*(partial(call, rows) for rows in sizes), turns=turns))
 
 
@@ -113,9 +112,11 @@ def _export(rows):
         _compare(rows).export(folder)
 
 
-def library(run):
-    """From a DataFrame of two models to the last table, text or picture."""
+def library_calls():
+    """Each call takes a number of rows, and goes from a DataFrame to a table, text or picture."""
     calls = {
+        "`compare`, ROC and PR": _compare,
+        "`.differences`": lambda n: _compare(n).differences,
         **{f"`{name}`": lambda n, m=name: _compare(n, metrics=m).estimates for name in METRICS},
         "the classic method": lambda n: _compare(n, method="classic").differences,
         "`.rows_needed`": lambda n: _compare(n).rows_needed(width=0.01),
@@ -129,27 +130,29 @@ def library(run):
         "`calibration`": lambda n: aucdiff.calibration(_read(n)).points,
         "`decision_curve`": lambda n: aucdiff.decision_curve(_read(n)).points,
         "the best cut-off": lambda n: aucdiff.operating_points(_read(n), best="youden"),
+        "every cut-off": lambda n: aucdiff.operating_points(_read(n)),
+        "DeLong's test": lambda n: aucdiff.auc_diff(aucdiff.auc_delong(_read(n))),
         "`auc`": lambda n: aucdiff.auc(_read(n)),
         "`curves`": lambda n: aucdiff.curves(_read(n)).points,
     }
-    for work, call in calls.items():
-        yield _growth(work, call, _sizes(run))
 
-    def on(work, layout, options, output, **settings):
-        def call(rows):
-            return output(_compare(rows, layout, options, **settings))
+    def on(layout, options, output, **settings):
+        return lambda rows: output(_compare(rows, layout, options, **settings))
 
-        return _growth(work, call, _sizes(run), layout)
-
-    for name, design in DESIGNS.items():
-        yield on(name, *design, attrgetter("differences"))
-    yield on("`.pooled`", *DESIGNS["data sets"], attrgetter("pooled.differences"))
-    yield on("`.between_slices`", *DESIGNS["slices"], attrgetter("between_slices"))
-    yield on("`.replicates`", *DESIGNS["replicates"], attrgetter("replicates"))
+    calls |= {name: on(*own, attrgetter("differences")) for name, own in DESIGNS.items()}
+    calls["`.pooled`"] = on(*DESIGNS["data sets"], attrgetter("pooled.differences"))
+    calls["`.between_slices`"] = on(*DESIGNS["slices"], attrgetter("between_slices"))
+    calls["`.replicates`"] = on(*DESIGNS["replicates"], attrgetter("replicates"))
     for outcome, (*table, names) in OUTCOMES.items():
         for name in names:
-            yield on(f"{outcome}, `{name}`", *table, attrgetter("differences"), metrics=name)
-        yield on(f"{outcome}, `.to_html`", *table, methodcaller("to_html"), metrics=names[0])
+            calls[f"{outcome}, `{name}`"] = on(*table, attrgetter("differences"), metrics=name)
+        calls[f"{outcome}, `.to_html`"] = on(*table, methodcaller("to_html"), metrics=names[0])
+    return calls
+
+
+def library(run):
+    for work, call in library_calls().items():
+        yield _growth(work, call, _sizes(run))
 
 
 def commands(run):
@@ -181,4 +184,4 @@ def commands(run):
             for rows in _sizes(run):
                 if not (path := Path(folder, f"{job[1]}{rows}.parquet")).exists():
                     _table(job[1], rows).to_parquet(path)
-            yield _growth(work, partial(call, *job), _sizes(run), turns=1)
+            yield _growth(work, partial(call, *job), _sizes(run), 1, _sizes(run)[1:2])

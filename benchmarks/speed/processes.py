@@ -23,11 +23,28 @@ _ENVIRONMENT = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": _BYTECODE.
 
 def python(*arguments, executable=sys.executable, **environment):
     command = [executable, *map(str, arguments)]
-    own = {name: str(value) for name, value in (_ENVIRONMENT | environment).items()}
-    done = subprocess.run(command, env=os.environ | own, cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run(command, capture_output=True, **_how(environment))
     if done.returncode:
         raise RuntimeError(f"{command} failed:\n{done.stderr}")
     return done.stdout
+
+
+def _how(environment):
+    own = {name: str(value) for name, value in (_ENVIRONMENT | environment).items()}
+    return {"env": os.environ | own, "cwd": ROOT, "text": True}
+
+
+@contextmanager
+def serving(module, **environment):
+    """A function that sends a line to a running module, and returns its line of answer."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-m", module], **pipes, **_how(environment)) as process:
+
+        def ask(line):
+            print(line, file=process.stdin, flush=True)
+            return process.stdout.readline()
+
+        yield ask
 
 
 def command(*arguments, **environment):

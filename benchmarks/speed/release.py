@@ -1,32 +1,43 @@
-"""`compare` on ROC and PR beside the last release, each in processes of its own."""
+"""Every call that the last release also has, beside it. The two take turns in two processes."""
 
+import math
+import sys
+import warnings
+from contextlib import ExitStack
+from functools import partial
 from itertools import product
 
-import numpy as np
+from benchmarks.speed.growth import library_calls
+from benchmarks.speed.processes import ROOT, serving, source_of
+from benchmarks.speed.timing import Race, best_times
 
-from benchmarks.speed.processes import ROOT, python, source_of
-from benchmarks.speed.timing import Race
-
-_JOB = """
-import sys, aucdiff
-from benchmarks.speed.inputs import predictions
-from benchmarks.speed.timing import best_times
-for rows in sys.argv[1:]:
-    labels, scores = predictions(int(rows))
-    run = lambda: aucdiff.compare(labels, scores)
-    print(*best_times(run, lambda: run().differences))
-"""
-_TURNS = 2
+_TURNS = 3
 
 
 def last_release(run):
-    sizes = [run.rows(rows) for rows in (900, 10**5, 10**6, 10**7)]
-    with source_of(run.release) as released:
-        turns = [
-            [python("-c", _JOB, *sizes, PYTHONPATH=src).split() for src in (ROOT / "src", released)]
-            for _ in range(_TURNS)
-        ]
-    works = ["`compare`, ROC and PR", "The same, with its table of differences"]
-    times = np.array(turns, float).min(axis=0)
-    for (rows, work), own, old in zip(product(sizes, works), *times, strict=True):
-        yield Race(work, rows, own, "the last release", old, 1)
+    with ExitStack() as stack:
+        sources = [ROOT / "src", stack.enter_context(source_of(run.release))]
+        servers = [stack.enter_context(serving(__name__, PYTHONPATH=src)) for src in sources]
+        for work, rows in product(library_calls(), [1_000, run.rows(10**6)]):
+            ask = f"{rows} {work}"
+            if math.isfinite(float(servers[1](ask))):
+                turns = [[float(server(ask)) for server in servers] for _ in range(_TURNS)]
+                own, old = map(min, zip(*turns, strict=True))
+                yield Race(work, rows, own, "the last release", old, 1)
+
+
+def _serve():
+    """Answer each line of rows and work with a time, which is NaN for what this version lacks."""
+    warnings.simplefilter("ignore")
+    calls = library_calls()
+    for line in sys.stdin:
+        rows, work = line.strip().split(" ", 1)
+        try:
+            (seconds,) = best_times(partial(calls[work], int(rows)), turns=1)
+        except (AttributeError, TypeError, ValueError):
+            seconds = math.nan
+        print(seconds, flush=True)
+
+
+if __name__ == "__main__":
+    _serve()
