@@ -6,7 +6,7 @@ then any of their own; two classes make one problem, so that axis has length one
 
 import copy
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, product
 from typing import TypeVar
 
@@ -42,19 +42,20 @@ class Problems:
     stand for the rest. `followed`, or `censored_too`, gives all the rows with their own weights.
     """
 
+    order: Indexes | None = None  # each row's position in the predictions
+    weights: Floats | None = None
+    kept: Indexes | None = None
+    among_followed: Indexes | None = None  # where some were censored, as `kept`
+    is_part = False  # whether its influences on the units of the whole are wanted
+    _whole: "Problems | None" = None
+    _followed: "Problems | None" = None
+    _class_index: int | None = None
+
     def __init__(self, predictions: Predictions, *, censored_too: bool = False) -> None:
         self.predictions = predictions
         self.models = predictions.columns
         self.classes = predictions.classes
         self.class_count = len(self.classes) if self.classes else 1
-        self.order: Indexes | None = None
-        self.weights: Floats | None = None
-        self._class_index: int | None = None
-        self._whole: Problems | None = None
-        self.kept: Indexes | None = None
-        self.is_part = False
-        self._followed: Problems | None = None
-        self.among_followed: Indexes | None = None  # where some were censored, as `kept`
         if predictions.weights is not None:
             self.order, self.weights = usable_weights(predictions.weights)
         codes, self.segment_axis, self.dataset_codes = _segments(predictions)
@@ -63,7 +64,7 @@ class Problems:
         else:
             self._arrange_by(self.arranged(codes), len(self.dataset_codes))
         self.labels = self.arranged(predictions.labels).T  # several labels are [row, label]
-        if not censored_too and isinstance(predictions.outcome, TimeToEvent):
+        if not censored_too and predictions.outcome.has_times:
             vars(self).update(vars(copy.copy(self).at_horizon))
 
     @property
@@ -74,10 +75,20 @@ class Problems:
     def followed(self) -> "Problems":
         return self._followed or self
 
-    @cached_property
+    @property
     def dataset_starts(self) -> Indexes:
         """The first segment of each data set."""
         return self.dataset_codes.searchsorted(np.arange(self.dataset_codes[-1] + 1))
+
+    @property
+    def dataset_bounds(self) -> Indexes:
+        """As `bounds`, with each data set's folds taken together."""
+        return np.append(self.bounds[self.dataset_starts], self.bounds[-1])
+
+    @property
+    def dataset_axis(self) -> Axis:
+        dataset = self.predictions.dataset
+        return {} if dataset is None else {"dataset": dataset.names}
 
     @cached_property
     def censoring(self) -> Censoring | None:
@@ -91,24 +102,23 @@ class Problems:
 
     def censoring_up_to(self, horizon: float, levels: Grouping | None) -> Censoring | None:
         """Within each level of each data set, whose folds are taken together."""
-        outcome = self.predictions.outcome
+        outcome, bounds = self.predictions.outcome, self.dataset_bounds
         assert isinstance(outcome, TimeToEvent)
         time = self.arranged(outcome.time)
         is_censored = (self.arranged(outcome.status) == CENSORED) & (time <= horizon)
         if not is_censored.any():
             return None
-        bounds = np.append(self.bounds[self.dataset_starts], len(time))
-        if levels is None:
-            return Censoring(time, is_censored, self.weights, bounds)
-        datasets = np.arange(len(bounds) - 1).repeat(np.diff(bounds))
-        codes, used = pd.factorize(datasets * len(levels.names) + self.arranged(levels.codes))
-        return Censoring(time, is_censored, self.weights, np.arange(len(used) + 1), codes)
+        order = None
+        if levels is not None:
+            codes, starts = _numbered(self.arranged(levels.codes), len(levels.names), bounds)
+            order, bounds = rows_by_code(codes, starts[-1])
+        return Censoring(time, is_censored, self.weights, bounds, order)
 
     @property
     def at_horizon(self) -> "Problems":
         """The rows whose status is known, with inverse probability of censoring weights."""
         outcome = self.predictions.outcome
-        if self._followed is not None or not isinstance(outcome, TimeToEvent):
+        if self._followed is not None or not outcome.has_times:
             return self
         if len(outcome.horizons) != 1:
             raise InputError(
@@ -123,16 +133,15 @@ class Problems:
         rows = np.flatnonzero(is_known)
         view = self._only(rows)
         view._followed, view.among_followed = self, rows.astype(np.int32)
-        view.weights = (1.0 if view.weights is None else view.weights) / censoring.before(rows)
+        view.weights = censoring.weights(rows)
         return view
 
     def lost_datasets(self) -> Flags:
         """Where the last rows at risk are censored before the horizon, so none stands for them."""
-        followed, censoring = self.followed, self.censoring
-        is_lost = np.zeros(len(self.dataset_starts), bool)
+        is_lost, censoring = np.zeros(len(self.dataset_starts), bool), self.censoring
         if censoring is not None and not censoring.final.all():
-            rows = censoring.rows_in(censoring.final == 0)
-            is_lost[followed.by_row(self.dataset_codes)[rows]] = True
+            rows = censoring.final[censoring.groups] == 0
+            is_lost[self.followed.by_row(self.dataset_codes)[rows]] = True
         return is_lost
 
     def of_class(self, class_index: int) -> "Problems":
@@ -146,10 +155,12 @@ class Problems:
             return view._only(np.flatnonzero(self.labels[:, class_index] >= 0))
         return view
 
-    def part(self, is_inside: Flags) -> "Problems":
+    def part(self, is_inside: Flags, shares_units: bool = True) -> "Problems":
         """The rows of the predictions that are flagged, such as a slice, censored ones too."""
         part = self.whole._only(np.flatnonzero(self.whole.arranged(is_inside)))
-        part.is_part = True
+        part.is_part = shares_units
+        if not shares_units:
+            part._whole = part.kept = None
         return part
 
     def rescored(self, predictions: Predictions) -> "Problems":
@@ -161,8 +172,7 @@ class Problems:
     def _with_other_rows(self) -> "Problems":
         view = copy.copy(self)
         view._followed = view.among_followed = None
-        for cached in "dataset_starts", "censoring":
-            vars(view).pop(cached, None)
+        vars(view).pop("censoring", None)
         return view
 
     def _only(self, rows: Indexes) -> "Problems":
@@ -188,13 +198,10 @@ class Problems:
         if self._whole is not None:
             codes, starts = self._whole.numbered(grouping)
             return codes[self.kept], starts
-        codes, segments = self.arranged(grouping.codes), len(self.bounds) - 1
-        groups = len(grouping.names)
-        if segments == 1 and len(codes) == len(grouping.codes):
+        codes, groups = self.arranged(grouping.codes), len(grouping.names)
+        if len(self.bounds) == 2 and len(codes) == len(grouping):
             return codes, np.array([0, groups])
-        # Rows are in order of segment, so first appearances are too.
-        codes, used = pd.factorize(self.by_row(np.arange(segments) * groups) + codes)
-        return codes.astype(np.int32), np.searchsorted(used // groups, np.arange(segments + 1))
+        return _numbered(codes, groups, self.bounds)
 
     def _arrange_by(self, codes: Indexes, segments: int) -> None:
         if (codes[:-1] <= codes[1:]).all():
@@ -253,26 +260,22 @@ class Problems:
         `merge_runs` is for a job that needs only the curve's shape: see `rank_rows`.
         """
 
-        def run(task: tuple[Problems, str, slice]) -> tuple[Floats, Floats]:
-            own, model, segments = task
+        def run(own: Problems, model: str, segments: slice) -> tuple[Floats, Floats]:
             bounds = own.bounds[segments.start : segments.stop + 1]
             rows = slice(bounds[0], bounds[-1])
             weights = None if own.weights is None else own.weights[rows]
-            scores = own.scores(model, 0, rows)
-            column = (own.labels[rows], scores, weights, bounds - bounds[0])
+            column = (own.labels[rows], own.scores(model, 0, rows), weights, bounds - bounds[0])
             steps = count_steps(*column, merge_runs=merge_runs)
             return job(steps), steps.frame
 
-        def of_class(class_index: int) -> list[tuple[Floats, Floats]]:
+        def of_column(model: str, class_index: int) -> list[tuple[Floats, Floats]]:
             own = self.of_class(class_index)
-            tasks = product([own], self.models, segment_runs(own.bounds))
-            return each(run, tasks, len(own.labels) * len(self.models))
+            return each(partial(run, own, model), segment_runs(own.bounds), len(own.labels))
 
-        shape = (self.class_count, len(self.models), len(self.bounds) - 1)
-        found = each(of_class, range(shape[0]), len(self.labels) * shape[0] * shape[1])
-        values, frames = map(np.concatenate, zip(*chain(*found), strict=True))
-        stacked = np.moveaxis(values.reshape(*shape, *values.shape[1:]), 0, 2)
-        return stacked, Sizes(frames.reshape(*shape, -1)[:, 0])
+        values, frames = map(np.concatenate, zip(*chain(*self.map(of_column)), strict=True))
+        shape = (len(self.models), self.class_count, len(self.bounds) - 1)
+        stacked = values.reshape(*shape, *values.shape[1:]).swapaxes(1, 2)
+        return stacked, Sizes(frames.reshape(*shape, -1)[0])
 
     def class_axis(self, average: str | None = None) -> Axis:
         if not self.classes:
@@ -296,7 +299,7 @@ class Problems:
             absent = (sizes.rows[..., 0] == 0).all(axis=0)
             lacking &= ~absent
             if absent.any():
-                names = listing([shown(self.classes[index]) for index in np.flatnonzero(absent)])
+                names = places([{"": self.classes}], absent)
                 notes.append(f"No row has class {names}, so it is left out of the averages.")
         if lacking.any():
             wanted, *others = {metric.strata for metric in metrics} or {"both"}
@@ -310,8 +313,7 @@ class Problems:
 
     def places(self, flags: np.ndarray) -> str:
         """The first few problems with [segment, class] flags, in words."""
-        axes = [self.class_axis("macro"), self.segment_axis]
-        return _flagged(flags, lambda place: describe(axes, place[::-1]))
+        return places([self.segment_axis, self.class_axis("macro")], flags, order=-1)
 
 
 class Sizes:
@@ -331,8 +333,11 @@ class Sizes:
     def _fill(self, weight: Floats, rows: Floats) -> None:
         self.weight, self.rows = weight, rows
         self.usable = np.logical_and(rows[..., 0], rows[..., 1])
-        positives = np.where(self.usable, weight[..., 0], np.nan)
-        self.prevalence = positives / (positives + weight[..., 1])
+
+    @property
+    def prevalence(self) -> Floats:
+        positives = np.where(self.usable, self.weight[..., 0], np.nan)
+        return positives / (positives + self.weight[..., 1])
 
     def shares(self, average: str = "macro") -> np.ndarray:
         """Each class's part in a segment's average."""
@@ -363,29 +368,45 @@ def _segments(predictions: Predictions) -> tuple[np.ndarray | None, Axis, np.nda
     return None, {}, np.zeros(1, np.int64)
 
 
-def describe(axes: Sequence[Axis], positions: Sequence[int]) -> str:
-    """A place in a result, in words: "class 'b', data set 'north'"."""
-    words = {"class_name": "class", "dataset": "data set"}
-    return ", ".join(
-        f"{words.get(name, name)} {shown(names[position])}"
-        for axis, position in zip(axes, positions, strict=True)
-        for name, names in axis.items()
+def _numbered(codes: Indexes, groups: int, bounds: Indexes) -> tuple[Indexes, Indexes]:
+    """As `Problems.numbered`, for the segments that `bounds` cuts."""
+    segments = np.arange(len(bounds))
+    # Rows are in order of segment, so first appearances are too.
+    codes, used = pd.factorize((segments[:-1] * groups).repeat(np.diff(bounds)) + codes)
+    return codes.astype(np.int32), np.searchsorted(used // groups, segments)
+
+
+def holds_whole(outer: Grouping, inner: Grouping) -> bool:
+    """Whether each group of `inner` lies within one of `outer`."""
+    of_inner = np.empty(len(inner.names), outer.codes.dtype)
+    of_inner[inner.codes] = outer.codes
+    return np.array_equal(of_inner.take(inner.codes), outer.codes)
+
+
+def sampled_units(predictions: Predictions) -> Grouping | None:
+    """The clusters or the groups, whichever hold the others whole."""
+    clusters, groups = predictions.cluster, predictions.within
+    if groups is None or (clusters is not None and holds_whole(clusters, groups)):
+        return clusters
+    if clusters is None or holds_whole(groups, clusters):
+        return groups
+    raise InputError(
+        f"The groups of {option('within')} cut across the clusters of {option('cluster')}, so "
+        "neither are independent. Give clusters that hold whole groups, or leave one option out."
     )
 
 
-def places(axes: Sequence[Axis], flags: np.ndarray) -> str:
-    """The first few flagged places, in words."""
-    return _flagged(flags, lambda place: describe(axes, place))
+def places(axes: Sequence[Axis], flags: np.ndarray, order: int = 1) -> str:
+    """The first few flagged places: "data set 'north', class 'b'". An `order` of -1 turns each."""
+    nouns, found = {"class_name": "class", "dataset": "data set"}, np.argwhere(flags)
 
+    def in_words(place: Indexes) -> str:
+        return ", ".join(
+            f"{nouns.get(key, key)} {shown(names[position])}".lstrip()
+            for axis, position in zip(axes[::order], place[::order], strict=True)
+            for key, names in axis.items()
+        )
 
-def _flagged(flags: np.ndarray, in_words: Callable[[Sequence[int]], str]) -> str:
-    found = np.argwhere(flags)
-    return listing([in_words(place) for place in found[:_NAMED_AT_MOST]], len(found))
-
-
-def listing(names: Sequence[str], total: int | None = None) -> str:
-    """The first few names, and how many more there are."""
-    shown = names[:_NAMED_AT_MOST]
-    more = (total or len(names)) - len(shown)
-    separator = "; " if any(", " in name for name in shown) else ", "
-    return separator.join(shown) + (f" and {more:,} more" if more else "")
+    named = list(map(in_words, found[:_NAMED_AT_MOST]))
+    separator, more = "; " if any(", " in name for name in named) else ", ", len(found) - len(named)
+    return separator.join(named) + (f" and {more:,} more" if more else "")

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from aucdiff.array_types import Flags, Indexes
-from aucdiff.data.keyed_tables import Axis
 from aucdiff.inference.distributions import p_value
 from aucdiff.inference.intervals.evidence import weigh
 from aucdiff.predictions import Predictions
@@ -44,10 +43,12 @@ def between_slices_table(tables: Tables) -> pd.DataFrame | None:
     analysis, settings = tables.analysis, tables.settings
     if analysis is None or not analysis.predictions.slices:
         return None
-    places, found = analysis.between_slices()
-    family, is_mirror = _families(places, analysis.predictions)
+    is_whole = tables.layout.is_whole[:, 0]
+    places = {key: np.asarray(names)[~is_whole] for key, names in tables.layout.places.items()}
+    family = is_whole.cumsum()[~is_whole] - 1  # a data set's slices follow its whole
+    is_mirror = _mirrors(places["slice"], family, analysis.predictions)
     by_metric = {}
-    for estimates in found:
+    for estimates in analysis.between_slices():
         test = weigh(estimates, settings.method).gap_test()
         lower, upper = test.limits(settings.level)
         p = p_value(test.statistic(), test.df)
@@ -63,16 +64,12 @@ def between_slices_table(tables: Tables) -> pd.DataFrame | None:
     return replace(tables.layout, places=places).table({"model": tables.layout.models}, by_metric)
 
 
-def _families(places: Axis, predictions: Predictions) -> tuple[Indexes, Flags]:
-    """Each place's data set; and the second of a column's two slices, which is the same test."""
+def _mirrors(slices: np.ndarray, family: Indexes, predictions: Predictions) -> Flags:
+    """The second of a column's two slices in a data set, which is the same test as the first."""
     column_of = {
-        f"{column}={level}": column
-        for column, levels in predictions.slices.items()
+        f"{column}={level}": number
+        for number, (column, levels) in enumerate(predictions.slices.items())
         for level in levels.names
     }
-    keys = pd.DataFrame(dict(places)).assign(whole=0)
-    column = keys.pop("slice").map(column_of)
-    family = keys.groupby(list(keys), sort=False).ngroup()
-    of_column = family.groupby([family, column])
-    is_mirror = (of_column.transform("size") == 2) & (of_column.cumcount() == 1)
-    return family.to_numpy(), is_mirror.to_numpy()
+    keys = family * len(predictions.slices) + np.array([column_of[name] for name in slices], int)
+    return (np.bincount(keys)[keys] == 2) & (np.diff(keys, prepend=-1) == 0)

@@ -8,7 +8,7 @@ time of censoring. Its cells are the rows that left since the last step (GAP), t
 (HIT), and the events tied with those (TIED). So memory grows with the rows alone.
 """
 
-from itertools import product
+from itertools import chain
 
 import numpy as np
 from numpy import uint64
@@ -17,7 +17,6 @@ from aucdiff.array_types import Cells, Flags, Floats, Indexes, read_only
 from aucdiff.kernels.areas import GAP, HIT, TIED
 from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.steps import rank_rows
-from aucdiff.kernels.sums import rows_by_code
 from aucdiff.kernels.threads import each
 
 _NO_WEIGHTS = read_only(np.empty(0))
@@ -26,7 +25,7 @@ _NO_WEIGHTS = read_only(np.empty(0))
 class Censoring:
     """`G` within each group of rows, up to a horizon.
 
-    Rows come in order of group, cut by `bounds`, unless `codes` gives each one's group.
+    `bounds` cuts the rows into groups, once they are put in any `order`.
     """
 
     def __init__(
@@ -35,43 +34,41 @@ class Censoring:
         is_censored: Flags,
         weights: Floats | None,
         bounds: Indexes,
-        codes: Indexes | None = None,
+        order: Indexes | None = None,
     ) -> None:
         self.time, self.is_censored = time, is_censored
         self._weights = _NO_WEIGHTS if weights is None else read_only(weights)
-        if codes is None:
-            steps = rank_rows(is_censored, -time, weights, bounds)
-            assert steps.cells is not None
-            self._cells = steps.cells
-        else:
-            order, bounds = rows_by_code(codes, len(bounds) - 1)
-            weights = None if weights is None else weights[order]
-            steps = rank_rows(is_censored[order], -time[order], weights, bounds)
-            assert steps.cells is not None
-            self._cells = np.empty(len(time), np.uint32)
-            self._cells[order] = steps.cells
-        self._bounds = steps.bounds
+        rows, cells = slice(None) if order is None else order, np.empty(len(time), np.uint32)
+        weights = None if weights is None else weights[rows]
+        steps = rank_rows(is_censored[rows], -time[rows], weights, bounds, out=cells)
+        if order is not None:
+            cells[order] = cells.copy()
+        self.cells, self.bounds = cells, steps.bounds
         # For each step: `G` before it, the share censored at it, and the weight that outlasts it.
-        self._before, self._hazard, self._later = np.empty((3, len(steps.counts)))
-        _kaplan_meier(steps.counts, steps.bounds, self._before, self._hazard, self._later)
+        self._before, self.hazard, self.later = np.empty((3, len(steps.counts)))
+        _kaplan_meier(steps.counts, steps.bounds, self._before, self.hazard, self.later)
+        self.final = self._before[self.bounds[1:] - 1]  # each group's, after its last censoring
 
     @property
-    def final(self) -> Floats:
-        """Each group's `G` after its last censoring."""
-        return self._before[self._bounds[1:] - 1]
-
-    def rows_in(self, groups: Flags) -> Flags:
-        return groups.repeat(3 * np.diff(self._bounds)).take(self._cells)
+    def groups(self) -> Indexes:
+        """Each row's group."""
+        return self.bounds.searchsorted(self.cells // 3, "right") - 1
 
     def before(self, rows: Indexes | slice = slice(None)) -> Floats:
         """`G` just before each row's time, or at the horizon if that comes first."""
-        return self._before.take(self._cells[rows] // 3)
+        return self._before.take(self.cells[rows] // 3)
+
+    def weights(self, rows: Indexes) -> Floats:
+        """For rows whose status is known: their own weights over `before`."""
+        found = np.empty(len(rows))
+        _fill_weights(rows, self.cells, self._before, self._weights, found)
+        return found
 
     def cumulative_hazard(self, rows: Indexes | slice) -> Floats:
         """Of censoring, over the times at which each row was at risk of it."""
-        total = np.append(0.0, self._hazard.cumsum())
-        step, cell = np.divmod(self._cells[rows], 3)
-        first = self._bounds[self._bounds.searchsorted(step, "right") - 1]
+        total = np.append(0.0, self.hazard.cumsum())
+        step, cell = np.divmod(self.cells[rows], 3)
+        first = self.bounds[self.bounds.searchsorted(step, "right") - 1]
         return total[step + (cell == HIT)] - total[first]
 
     @property
@@ -79,9 +76,9 @@ class Censoring:
         """The first time at which each group's `G` is a half or less; NaN if it never is."""
         censored = np.flatnonzero(self.is_censored)
         times = np.full(len(self._before), np.nan)
-        times[self._cells[censored] // 3] = self.time[censored]
-        times[self._before * (1 - self._hazard) > 0.5 + 1e-12] = np.nan
-        return np.fmin.reduceat(times, self._bounds[:-1])
+        times[self.cells[censored] // 3] = self.time[censored]
+        times[self._before * (1 - self.hazard) > 0.5 + 1e-12] = np.nan
+        return np.fmin.reduceat(times, self.bounds[:-1])
 
     def term(self, influences: Floats) -> Floats:
         """What estimating `G` adds to each row's influence, for a unit of its sampling weight."""
@@ -91,12 +88,21 @@ class Censoring:
 
     def add_terms(self, influences: Floats) -> None:
         """Add that term to [metric, column, row] influences, which hold their weights."""
-        lines = [influences[at] for at in product(*map(range, influences.shape[:2]))]
+        lines = list(chain(*influences))
         each(lambda own: self._add_term(own, self._weights, own), lines, influences.size)
 
     def _add_term(self, influences: Floats, weights: Floats, out: Floats) -> None:
-        curve = (self._cells, self._bounds, self._hazard, self._later)
-        _add_term(read_only(influences), *curve, weights, np.zeros(3 * len(self._later)), out)
+        curve = (self.cells, self.bounds, self.hazard, self.later)
+        _add_term(read_only(influences), *curve, weights, np.zeros(3 * len(self.later)), out)
+
+
+@kernel
+def _fill_weights(
+    rows: Indexes, cells: Cells, before: Floats, weights: Floats, out: Floats
+) -> None:
+    for at in range(len(rows)):
+        row = uint64(rows[at])
+        out[at] = (weights[row] if len(weights) else 1.0) / before[uint64(cells[row]) // uint64(3)]
 
 
 @kernel

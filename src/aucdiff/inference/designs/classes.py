@@ -1,17 +1,15 @@
 """The scores that each metric judges, and the average over several classes or labels."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple, TypeGuard
 
 import numpy as np
 
-from aucdiff.array_types import Floats, Indexes
+from aucdiff.array_types import Floats, Indexes, Scores
 from aucdiff.data.grouping import Grouping
 from aucdiff.data.outcomes.classes import Binary
-from aucdiff.data.outcomes.graded import Graded
-from aucdiff.data.outcomes.time_to_event import CENSORED, TimeToEvent
 from aucdiff.inference.distributions import satterthwaite
 from aucdiff.inference.estimates import Estimates, SampleInformation, Spread, merged
 from aucdiff.inference.problems import Sizes
@@ -37,20 +35,21 @@ class ClassView(NamedTuple):
 
     predictions: Predictions
     metrics: Sequence[Metric]
-    over_classes: OverClasses | None = None  # for one metric, whose terms the scores now are
+    # For one metric whose terms the scores now are: its baseline in each of some data sets.
+    baseline: Callable[[Grouping | None], Floats] | None = None
     # What is wanted of its estimates: everything, only the average, or another view's average.
     gives: Literal["all", "average", "micro"] = "all"
+
+    def wanted(self, estimates: Estimates, earlier: Mapping[str, Estimates]) -> Estimates:
+        """Where it does not give all. `earlier` are those of the views before it, by metric."""
+        if self.gives == "average":
+            return merged([estimates], _only_the_average)
+        return _with_micro_average(earlier[estimates.metric.name], estimates)
 
 
 def class_views(
     predictions: Predictions, metrics: Sequence[Metric], average: Average = "macro"
 ) -> list[ClassView]:
-    outcome = predictions.outcome
-    if isinstance(outcome, Graded) and outcome.is_binary:
-        metrics = [metric.for_pass_or_fail() for metric in metrics]
-    if isinstance(outcome, TimeToEvent) and outcome.horizons:
-        is_censored = (outcome.status == CENSORED) & (outcome.time <= outcome.horizons[-1])
-        metrics = [own.for_censored_times() for own in metrics] if is_censored.any() else metrics
     if predictions.classes and average != "macro":
         metrics = [replace(metric, average=average) for metric in metrics]
     views = [ClassView(predictions, metrics)]
@@ -66,18 +65,6 @@ def class_views(
             ClassView(_stacked(own.predictions), own.metrics, gives="micro") for own in by_class
         ]
     return views
-
-
-def of_views(found: Iterable[tuple[ClassView, Estimates]]) -> dict[str, Estimates]:
-    """Each metric's estimates by name, from those of the `class_views`, in their order."""
-    by_name: dict[str, Estimates] = {}
-    for view, estimates in found:
-        if view.gives == "average":
-            estimates = merged([estimates], _only_the_average)
-        elif view.gives == "micro":
-            estimates = _with_micro_average(by_name[estimates.metric.name], estimates)
-        by_name[estimates.metric.name] = estimates
-    return by_name
 
 
 def _of_exclusive_classes(predictions: Predictions, metrics: Sequence[Metric]) -> list[ClassView]:
@@ -96,7 +83,7 @@ def _of_exclusive_classes(predictions: Predictions, metrics: Sequence[Metric]) -
         elif metric.rate.formula is balanced_accuracy:
             views.append(ClassView(_as_calls(predictions), [mean_recall(metric)], gives="average"))
         elif metric.rate.formula is matthews_correlation:
-            how = OverClasses(confusion_cells, _zero, metric.range)
+            how = OverClasses(confusion_cells, lambda shares: np.zeros(len(shares)), metric.range)
             views.append(
                 _of_terms(predictions, metric.in_family(MatthewsCorrelation, strata="any"), how)
             )
@@ -118,13 +105,20 @@ def _is_at_call(metric: Metric) -> TypeGuard[RateAtThreshold]:
     return isinstance(metric, RateAtThreshold) and metric.at_predicted_class
 
 
+def with_scores(
+    predictions: Predictions, scores: Iterable[tuple[str, Iterable[Scores]]]
+) -> Predictions:
+    """From each column's name, and its new scores for each class."""
+    rescored = copy.copy(predictions)
+    rescored.scores = {name: tuple(columns) for name, columns in scores}
+    rescored.lower_is_positive = frozenset()
+    return rescored
+
+
 def _as_calls(predictions: Predictions) -> Predictions:
-    calls = copy.copy(predictions)
-    calls.scores, calls.lower_is_positive = {}, frozenset()
-    for name, columns in predictions.scores.items():
-        predicted = predicted_classes(columns)
-        calls.scores[name] = tuple(predicted == index for index in range(len(columns)))
-    return calls
+    classes = np.arange(len(predictions.classes or ()))[:, None]
+    calls = ((name, predicted_classes(own) == classes) for name, own in predictions.scores.items())
+    return with_scores(predictions, calls)
 
 
 def _mean_of_terms(metric: MeanMetric) -> MeanMetric:
@@ -142,11 +136,7 @@ def _of_terms(predictions: Predictions, metric: Metric, how: OverClasses) -> Cla
         name: (how.terms(predictions.labels, columns),)
         for name, columns in predictions.scores.items()
     }
-    return ClassView(terms, [metric], how)
-
-
-def _zero(shares: Floats) -> Floats:
-    return np.zeros(len(shares))
+    return ClassView(terms, [metric], lambda dataset: how.baseline(_shares(predictions, dataset)))
 
 
 def _two_classes(predictions: Predictions) -> Predictions:
@@ -199,9 +189,9 @@ def _with_micro_average(by_class: Estimates, micro: Estimates) -> Estimates:
     return found if found.metric.needs == "ranks" else replace(found, baseline=by_class.baseline)
 
 
-def class_shares(predictions: Predictions) -> Floats:
+def _shares(predictions: Predictions, dataset: Grouping | None) -> Floats:
     """Each class's share of the weight, as [data set, class]."""
-    classes, dataset = len(predictions.classes or ()), predictions.dataset
+    classes = len(predictions.classes or ())
     datasets = 1 if dataset is None else len(dataset.names)
     codes = predictions.labels + (0 if dataset is None else dataset.codes.astype(int) * classes)
     weight = np.bincount(codes, predictions.weights, datasets * classes).reshape(datasets, classes)

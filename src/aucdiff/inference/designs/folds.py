@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from aucdiff.array_types import Flags, Floats, Indexes
-from aucdiff.data.grouping import Grouping
-from aucdiff.data.keyed_tables import Axis
+from aucdiff.data.grouping import Grouping, crossed
 from aucdiff.data.options import check_between
 from aucdiff.data.wording import listed, option, shown
 from aucdiff.errors import InputError
 from aucdiff.inference.designs.classes import baselines
 from aucdiff.inference.distributions import satterthwaite
 from aucdiff.inference.estimates import Estimates, SampleInformation, Spread, merged
-from aucdiff.inference.problems import Problems, Sizes
+from aucdiff.inference.problems import Problems, Sizes, holds_whole
+from aucdiff.metrics.from_means import MeanMetric
 from aucdiff.metrics.metric import Metric
 from aucdiff.predictions import Predictions
 
@@ -88,7 +88,7 @@ class FoldDesign:
             given = predictions.test_train_ratio
         self._arrange(problems)
         dataset = predictions.dataset
-        self.axis: Axis = {} if dataset is None else {"dataset": dataset.names}
+        self.axis = problems.dataset_axis
         if predictions.row_id is not None:
             rows = len(predictions) if dataset is None else np.bincount(dataset.codes)
             self.repeats = rows / distinct_by_dataset(predictions.row_id, dataset)
@@ -114,9 +114,11 @@ class FoldDesign:
         self.ratios = default if given is None else np.full(len(self.folds), given)
         # How much the overlap of the training sets raises the variance of a repeat's mean.
         self.overlap = 1 + self.ratios * self.folds / self.repeats
-        _refuse_split_clusters(problems, self.repeats)
+        _refuse_split_clusters(predictions, self.repeats)
 
-    def for_slices(self, problems: Problems, datasets: Indexes) -> "FoldDesign":
+    def for_slices(
+        self, problems: Problems, datasets: Indexes | slice = slice(None)
+    ) -> "FoldDesign":
         """The design of parts of the data sets, which were trained on all the rows."""
         if problems is self._problems:
             return self
@@ -181,28 +183,22 @@ def refuse_shared_clusters(problems: Problems) -> None:
         )
 
 
-def _refuse_split_clusters(problems: Problems, repeats: Floats) -> None:
+def _refuse_split_clusters(predictions: Predictions, repeats: Floats) -> None:
     """Folds honour clusters when a cluster is held out whole, once in each repeat."""
-    predictions = problems.predictions
     cluster, fold, dataset = predictions.cluster, predictions.fold, predictions.dataset
-    if cluster is None or fold is None:
+    if cluster is None or fold is None or holds_whole(fold, cluster):
         return
-    columns = {"dataset": 0 if dataset is None else dataset.codes, "cluster": cluster.codes}
-    rows = pd.DataFrame({**columns, "fold": fold.codes})
-    held_out = rows.groupby([*columns, "fold"])["fold"].transform("size")
+    own = cluster if dataset is None else crossed([dataset, cluster])
     if predictions.row_id is None:
-        appearances = rows.groupby([*columns])["fold"].transform("size")
-        whole = appearances / np.ceil(repeats[rows["dataset"]])
+        whole = own.sizes()[own.codes] / np.ceil(repeats[0 if dataset is None else dataset.codes])
     else:
-        rows["row"] = predictions.row_id.codes
-        whole = rows.groupby([*columns])["row"].transform("nunique")
-    split = np.flatnonzero(held_out < whole)
-    if len(split):
-        name = shown(cluster.names[cluster.codes[split[0]]])
+        whole = distinct_by_dataset(predictions.row_id, own)[own.codes]
+    in_fold = crossed([own, fold])
+    if len(split := np.flatnonzero(in_fold.sizes()[in_fold.codes] < whole)):
         raise InputError(
-            f"Cluster {name} is split between folds, so models were tested on clusters that they "
-            "were trained on, and no interval can allow for that. Cross-validate by cluster "
-            f"(groups= in fit_runs), or leave out {option('cluster')}."
+            f"Cluster {shown(cluster.name_at(split[0]))} is split between folds, so models were "
+            "tested on clusters that they were trained on, and no interval can allow for that. "
+            f"Cross-validate by cluster (groups= in fit_runs), or leave out {option('cluster')}."
         )
 
 
@@ -237,6 +233,40 @@ def fold_cautions(
             f"In folds with so few rows of a class, noise beats chance on {listed(drifting)}, "
             f"and this many folds would make that look certain. {outcome} intervals or tests "
             "there. Compare on the ROC AUC, or use fewer, larger folds."
+        )
+    return notes
+
+
+def notes_on_folds(metric: Metric, values: Floats, sizes: Sizes, design: FoldDesign) -> list[str]:
+    """From [column, fold, class] values. Refuses folds on which the metric cannot be tested."""
+    is_plain_mean = isinstance(metric, MeanMetric) and type(metric).value is MeanMetric.value
+    if not is_plain_mean and sizes.rows.sum(axis=2).max() == 1:
+        raise InputError(
+            f"Each fold holds one row, and a mean over such folds is not the {metric.title}. "
+            f"Cross-validate with larger folds, or leave out {option('fold')} to pool the rows."
+        )
+    has_rows = metric.needed(sizes.rows) > 0
+    if (most := np.add.reduceat(has_rows, design.starts, dtype=np.int64).max()) < MIN_FOLDS:
+        needed = {"both": " with both classes", "any": ""}
+        remedy = "stratified folds that each hold both classes"
+        raise InputError(
+            f"A test over folds needs at least {MIN_FOLDS}"
+            f"{needed.get(metric.strata, f' with {metric.strata}')}, but there "
+            f"{'is' if most == 1 else 'are'} {most}. Cross-validate with "
+            f"{'more folds' if metric.strata == 'any' else remedy}."
+        )
+    if design.folds.min() >= MIN_FOLDS and not np.isnan(values).any():
+        return []
+    left_out, notes = _uncommon_folds(values, design), []
+    if (left_out & ~np.isnan(values).all(axis=0)).any():
+        notes.append(
+            f"For {metric.title}, a fold in which any model has no value is left out for all, "
+            "so that they are compared on the same rows."
+        )
+    used = design.means(np.where(left_out, np.nan, values))[2]
+    if ((used > 0) & (used < MIN_FOLDS)).any():
+        notes.append(
+            f"No interval or test is given where fewer than {MIN_FOLDS} folds have a value."
         )
     return notes
 
@@ -310,7 +340,7 @@ def over_repeats(of_repeats: Estimates, design: FoldDesign) -> Estimates:
     return replace(found, models=models, gaps=gaps, rows=rows, over_folds=True, over_rows=False)
 
 
-def uncommon_folds(values: Floats, design: FoldDesign) -> Flags:
+def _uncommon_folds(values: Floats, design: FoldDesign) -> Flags:
     """The [segment, class] in which some model lacks a value that it has in another fold."""
     undefined = np.isnan(values)
     in_every_fold = np.logical_and.reduceat(undefined, design.starts, axis=1)
@@ -321,7 +351,7 @@ def _on_common_folds(of_folds: Estimates, design: FoldDesign) -> Estimates:
     """A gap compares like with like, so a fold counts for all models or for none."""
     if not np.isnan(of_folds.models.value).any():
         return of_folds
-    left_out = uncommon_folds(of_folds.models.value, design)
+    left_out = _uncommon_folds(of_folds.models.value, design)
     models, gaps = (
         replace(own, value=np.where(left_out, np.nan, own.value))
         for own in (of_folds.models, of_folds.gaps)

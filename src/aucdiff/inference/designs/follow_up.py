@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aucdiff.array_types import Flags, Floats, Scores
+from aucdiff.array_types import Flags, Floats
 from aucdiff.data.keyed_tables import Axis
 from aucdiff.data.outcomes.time_to_event import CENSORED, COMPETING, EVENT, TimeToEvent
 from aucdiff.data.wording import listed, option
 from aucdiff.errors import InputError
-from aucdiff.inference.designs.folds import FoldDesign
-from aucdiff.inference.designs.slices import Breakdown, Slicing
 from aucdiff.inference.estimates import Estimates
 from aucdiff.inference.problems import Problems, places
 from aucdiff.metrics.metric import Metric
+from aucdiff.predictions import Predictions
 
 # A horizon is too late where fewer rows than this are left, and each stands for more than two.
 FEWEST_AT_RISK, _MOST_WEIGHT = 10, 2.0
@@ -36,17 +35,9 @@ class FollowUpCounts(NamedTuple):
     observed_risk: Floats  # Aalen and Johansen's estimate; NaN without a horizon
     predicted_risk: Floats  # each model's mean, as [place, model]; NaN unless probabilities
 
-    @classmethod
-    def of(cls, followed: Problems, slicing: Slicing, folds: FoldDesign | None) -> "FollowUpCounts":
-        repeats = np.ones(len(followed.dataset_starts)) if folds is None else folds.repeats
-        parts = [_counts(followed, repeats)]
-        for breakdown in slicing.breakdowns:
-            sliced = Problems(breakdown.applied_to(followed.predictions), censored_too=True)
-            parts.append(_counts(sliced, repeats[breakdown.datasets]))
-        return cls._make(np.concatenate(own)[slicing.order] for own in zip(*parts, strict=True))
 
-
-def check_horizons(outcome: TimeToEvent, metrics: Sequence[Metric]) -> None:
+def check_horizons(predictions: Predictions, metrics: Sequence[Metric]) -> None:
+    outcome = _outcome(predictions)
     for metric in metrics:
         if not outcome.horizons and metric.weighs_censoring:
             raise InputError(
@@ -61,9 +52,9 @@ def check_horizons(outcome: TimeToEvent, metrics: Sequence[Metric]) -> None:
             )
 
 
-def _counts(followed: Problems, repeats: Floats) -> FollowUpCounts:
+def follow_up_counts(followed: Problems, repeats: Floats | float) -> FollowUpCounts:
     """For each data set, whose rows each come `repeats` times."""
-    outcome = _outcome(followed)
+    outcome = _outcome(followed.predictions)
     horizon = outcome.horizons[0] if outcome.horizons else np.inf
     status, has_left = followed.arranged(outcome.status), followed.arranged(outcome.time) <= horizon
     by_status = [has_left & (status == own) for own in (EVENT, COMPETING, CENSORED)]
@@ -92,9 +83,9 @@ def too_few_at_risk(problems: Problems, repeats: Floats | float) -> Flags:
     followed, censoring = problems.followed, problems.censoring
     if censoring is None or censoring.final.min() * _MOST_WEIGHT >= 1:
         return np.zeros(len(followed.dataset_starts), bool)
-    at_risk = np.flatnonzero(censoring.time > _outcome(followed).horizons[0])
+    at_risk = np.flatnonzero(censoring.time > _outcome(followed.predictions).horizons[0])
     weights = 1 / censoring.before(at_risk)
-    datasets = followed.bounds[followed.dataset_starts].searchsorted(at_risk, "right") - 1
+    datasets = followed.dataset_bounds.searchsorted(at_risk, "right") - 1
     total, squares = (
         np.bincount(datasets, weights**n, len(followed.dataset_starts)) for n in (1, 2)
     )
@@ -102,47 +93,43 @@ def too_few_at_risk(problems: Problems, repeats: Floats | float) -> Flags:
     return (is_few & (squares > _MOST_WEIGHT * total)) | followed.lost_datasets()
 
 
-def with_follow_up(
-    estimates: Estimates, problems: Problems, folds: FoldDesign | None, is_late: Flags
+def with_censored_rows(
+    estimates: Estimates, followed: Problems, repeats: Floats | float
 ) -> Estimates:
-    """Count the censored rows, and keep only the values where the horizon is too late."""
-    if problems.censoring is None:
-        return estimates
-    censored = _totals(problems.followed, problems.censoring.is_censored)
-    censored = np.round(censored if folds is None else censored / folds.repeats)[:, None]
+    """Count them apart from the positives and the negatives."""
+    assert followed.censoring is not None
+    censored = np.round(_totals(followed, followed.censoring.is_censored) / repeats)[:, None]
     rows = estimates.rows.copy()
     if estimates.metric.reads_times:
         rows[..., 1] -= censored
-    if is_late.any() and estimates.metric.weighs_censoring:
-        estimates = _without_verdicts(estimates, is_late)
     return replace(estimates, rows=rows, censored_rows=censored)
 
 
-def _without_verdicts(estimates: Estimates, flags: Flags) -> Estimates:
+def without_verdicts(estimates: Estimates, is_late: Flags | None) -> Estimates:
+    """Keep only the values in the data sets where the horizon is too late."""
+    if is_late is None or not is_late.any() or not estimates.metric.weighs_censoring:
+        return estimates
     models, gaps = (
-        replace(own, variance=np.where(flags[:, None], np.nan, own.variance))
+        replace(own, variance=np.where(is_late[:, None], np.nan, own.variance))
         for own in (estimates.models, estimates.gaps)
     )
-    own = estimates.of_replicates
-    own = None if own is None else _without_verdicts(own, flags)
+    own = estimates.of_replicates and without_verdicts(estimates.of_replicates, is_late)
     return replace(estimates, models=models, gaps=gaps, of_replicates=own)
 
 
 def notes_on_late_horizon(
-    followed: Problems, flags: Flags, repeats: Floats | float, breakdown: Breakdown | None
+    followed: Problems, flags: Flags, repeats: Floats | float, slices: Axis | None = None
 ) -> list[str]:
     """For `too_few_at_risk`. Refuses a horizon at which no data set has a value."""
     if not flags.any():
         return []
-    dataset = followed.predictions.dataset
-    axis: Axis = {} if dataset is None else {"dataset": dataset.names}
-    axis = axis if breakdown is None else breakdown.axis
+    axis = slices or followed.dataset_axis
     where = f" in {places([axis], flags)}" if axis else ""
     earlier = _latest_horizon(followed, flags, int(np.ceil(np.max(repeats))))
     remedy = f"A horizon of {earlier:g} or less would do."
-    if _outcome(followed).censoring_by is not None:
+    if _outcome(followed.predictions).censoring_by is not None:
         remedy += f" So may fewer levels of {option('censoring_by')}."
-    if breakdown is None and followed.lost_datasets().all():
+    if slices is None and followed.lost_datasets().all():
         raise InputError(
             f"The last rows at risk{where}, or in a level of {option('censoring_by')}, are all "
             f"censored before the horizon, so nothing shows what became of them. {remedy}"
@@ -156,14 +143,12 @@ def notes_on_late_horizon(
 
 def _latest_horizon(followed: Problems, flags: Flags, repeats: int) -> float:
     """One that leaves enough rows at risk, or light weights, in each level of these data sets."""
-    censoring, levels = followed.censoring, _outcome(followed).censoring_by
+    censoring = followed.censoring
     assert censoring is not None
     rows = np.flatnonzero(followed.by_row(flags[followed.dataset_codes]))
-    groups = followed.by_row(followed.dataset_codes)[rows]
-    if levels is not None:
-        groups = groups * len(levels.names) + followed.arranged(levels.codes)[rows]
+    groups = censoring.groups[rows]
     order = np.lexsort([censoring.time[rows], groups])
-    latest = _outcome(followed).horizons[0]
+    latest = _outcome(followed.predictions).horizons[0]
     for own in np.split(rows[order], np.flatnonzero(np.diff(groups[order])) + 1):
         times = censoring.time[own]
         enough_left = times[max(len(times) - FEWEST_AT_RISK * repeats, 0)]
@@ -189,7 +174,10 @@ def notes_on_informative_censoring(followed: Problems, repeats: Floats | float) 
         return []
     suspects = []
     for model in followed.models:
-        ranks = _ranks(followed.scores(model, rows=rows))
+        _, positions, ties = np.unique(
+            followed.scores(model, rows=rows), return_inverse=True, return_counts=True
+        )
+        ranks = (ties.cumsum() - ties / 2)[positions]
         ranks -= np.average(ranks, weights=exposure)
         score, information = ranks @ residuals, ranks**2 @ exposure
         variance = ranks**2 @ (weights * exposure) * np.max(repeats)
@@ -205,22 +193,14 @@ def notes_on_informative_censoring(followed: Problems, repeats: Floats | float) 
     ]
 
 
-def _ranks(scores: Scores) -> Floats:
-    _, positions, ties = np.unique(scores, return_inverse=True, return_counts=True)
-    return (ties.cumsum() - ties / 2)[positions]
-
-
-def _outcome(problems: Problems) -> TimeToEvent:
-    outcome = problems.predictions.outcome
-    assert isinstance(outcome, TimeToEvent)
-    return outcome
+def _outcome(predictions: Predictions) -> TimeToEvent:
+    assert isinstance(predictions.outcome, TimeToEvent)
+    return predictions.outcome
 
 
 def _totals(problems: Problems, values: Floats | Flags) -> Floats:
-    bounds = np.append(problems.bounds[problems.dataset_starts], len(values))
-    if values.dtype == bool:
-        return np.array([np.count_nonzero(values[a:b]) for a, b in pairwise(bounds)], float)
-    return np.array([values[a:b].sum() for a, b in pairwise(bounds)])
+    total = np.count_nonzero if values.dtype == bool else np.sum
+    return np.array([total(values[a:b]) for a, b in pairwise(problems.dataset_bounds)], float)
 
 
 def _means(problems: Problems, values: Floats | Flags) -> Floats:

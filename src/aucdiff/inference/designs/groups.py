@@ -10,9 +10,6 @@ from functools import partial
 import numpy as np
 
 from aucdiff.array_types import Flags, Floats, Indexes
-from aucdiff.data.grouping import Grouping, first_rows
-from aucdiff.data.wording import option
-from aucdiff.errors import InputError
 from aucdiff.inference.estimates import Contrasts
 from aucdiff.inference.influences import (
     ClassMoments,
@@ -24,27 +21,13 @@ from aucdiff.inference.influences import (
     total_for,
     unit_moments,
 )
+from aucdiff.inference.problems import sampled_units as sampled_units
 from aucdiff.inference.units import SampleCounts, Units, row_power_sums, unbiasing
 from aucdiff.metrics.families import batches
 from aucdiff.metrics.from_columns import segment_sums
 from aucdiff.metrics.metric import ClassSizes, GroupWeights, Metric, MetricValues, ScoredRows
 from aucdiff.metrics.ranked_lists import ListMetric
 from aucdiff.metrics.rate_at_threshold import RateAtThreshold
-from aucdiff.predictions import Predictions
-
-
-def sampled_units(predictions: Predictions) -> Grouping | None:
-    """The clusters or the groups, whichever hold the others whole."""
-    clusters, groups = predictions.cluster, predictions.within
-    if clusters is None or groups is None:
-        return groups if clusters is None else clusters
-    for outer, inner in (clusters, groups), (groups, clusters):
-        if np.array_equal(outer.codes, outer.codes[first_rows(inner)][inner.codes]):
-            return outer
-    raise InputError(
-        f"The groups of {option('within')} cut across the clusters of {option('cluster')}, so "
-        "neither are independent. Give clusters that hold whole groups, or leave one option out."
-    )
 
 
 def measure_within(
