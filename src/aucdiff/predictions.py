@@ -9,10 +9,16 @@ import numpy as np
 
 from aucdiff.array_types import read_only
 from aucdiff.data.arrays import rows_from_arrays
-from aucdiff.data.checking import checked
+from aucdiff.data.checking import checked, columns_named
 from aucdiff.data.grouping import Grouping
-from aucdiff.data.numbers import as_precise_as, lacking_rows, turned_threshold
-from aucdiff.data.options import Request, Rules
+from aucdiff.data.numbers import (
+    as_precise_as,
+    lacking_rows,
+    missing_ranked_worst,
+    turned,
+    turned_threshold,
+)
+from aucdiff.data.options import Request, Rules, check_option_names
 from aucdiff.data.outcomes import OUTCOMES
 from aucdiff.data.outcomes.classes import Multiclass
 from aucdiff.data.outcomes.outcome import Outcome
@@ -24,11 +30,10 @@ from aucdiff.data.roles import (
     OPTIONS,
     ArrayOptions,
     FrameOptions,
-    check_option_names,
     docstring_with,
     taking,
 )
-from aucdiff.data.rows import Origin, Replicates, Rows, records_of
+from aucdiff.data.rows import Origin, Replicates, Rows, at_rows, records_of
 from aucdiff.data.wording import counted, listed, option, shown
 from aucdiff.errors import InputError
 
@@ -37,8 +42,7 @@ if TYPE_CHECKING:
 
 # The outcome takes its own roles in. Each of the others is an attribute of that name.
 _OF_OUTCOMES = {role for own in OUTCOMES.values() for role in own.own_options}
-_GROUPS = tuple(role for role in GROUPS if role not in _OF_OUTCOMES)
-_NUMBERS = tuple(role for role in NUMBERS if role not in _OF_OUTCOMES)
+_ROLES = tuple(role for role in (*GROUPS, *NUMBERS) if role not in _OF_OUTCOMES)
 
 
 class Predictions:
@@ -162,23 +166,25 @@ class Predictions:
                 raise InputError(f"Give {option('replicate')} or {option('replicates')}, not both.")
             rows.replicates = named_replicates(replicates, list(rows.models))
         found = checked(rows, rules)
-        rows, outcome = found.rows, found.outcome
-        self.outcome, self.labels = outcome, found.strata
+        rows, (outcome, strata, columns, _) = found.rows, found.parsed
+        self.outcome, self.labels, self.several_labels = outcome, strata, strata.ndim == 2
         self.classes, self.positive = outcome.classes, outcome.positive
-        self.several_labels = found.strata.ndim == 2
-        self.scores, self.replicates = found.scores, rows.replicates
-        for role in _NUMBERS:
-            setattr(self, role, rows.numbers[role].with_nan() if role in rows.numbers else None)
-        self.weights = found.weights
         self.logits = rules.logits and not isinstance(outcome, Multiclass)  # no softmax is due
-        self.lower_is_positive, self._half_precision = found.lower_is_positive, found.half_precision
+        self._half_precision = frozenset([name for name, own in columns.items() if own[0].is_half])
+        self.lower_is_positive = frozenset()
+        if rules.lower_is_positive:
+            lower = columns_named(rules.lower_is_positive, list(columns), rows.replicates)
+            columns |= {name: list(map(turned, columns[name])) for name in lower}
+            self.lower_is_positive = lower
+        self.scores = {name: tuple(map(missing_ranked_worst, own)) for name, own in columns.items()}
         self.ranked_worst = frozenset(found.missing_scores if rules.missing == "worst" else ())
-        for role in _GROUPS:
-            setattr(self, role, rows.groups.get(role))
-        self.slices, self.folds_per_repeat = rows.slices, rows.folds_per_repeat
-        self.dropped, self.notes = found.dropped, tuple(rows.notes)
-        self.role_columns = {}
         self._unscored = {name: np.packbits(flags) for name, flags in found.missing_scores.items()}
+        vars(self).update({role: rows.groups.get(role) for role in _ROLES})
+        for role in rows.numbers.keys() & _ROLES:
+            setattr(self, role, read_only(rows.numbers[role].with_nan()))
+        self.slices, self.folds_per_repeat = rows.slices, rows.folds_per_repeat
+        self.replicates, self.role_columns = rows.replicates, {}
+        self.dropped, self.notes = found.given - len(rows), tuple(rows.notes)
 
     @property
     def models(self) -> tuple[str, ...]:
@@ -300,7 +306,7 @@ class Predictions:
         ]
         if self.replicates is not None:
             parts.append(counted(len(self.scores), "replicate"))
-        for role in _GROUPS:
+        for role in _ROLES:
             if OPTIONS[role].noun and (grouping := getattr(self, role)) is not None:
                 parts.append(counted(len(grouping.names), OPTIONS[role].noun))
         if self.slices:
@@ -332,19 +338,9 @@ class Predictions:
         if rows.dtype == bool and len(rows) == len(self):
             rows = np.flatnonzero(rows)
         part = copy.copy(self)
-        part.labels = read_only(self.labels[..., rows])
-        part.scores = {
-            name: tuple(read_only(column[rows]) for column in columns)
-            for name, columns in self.scores.items()
-        }
-        for role in _NUMBERS:
-            if (values := getattr(self, role)) is not None:
-                setattr(part, role, read_only(values[rows]))
-        part.slices = {name: grouping.take(rows) for name, grouping in self.slices.items()}
+        for name in ("labels", "scores", "slices", *_ROLES):
+            setattr(part, name, at_rows(getattr(self, name), rows))
         part.outcome = self.outcome.take(rows)
-        for role in _GROUPS:
-            if (grouping := getattr(self, role)) is not None:
-                setattr(part, role, grouping.take(rows))
         return part
 
     def at_horizon(self, horizon: float) -> Self:

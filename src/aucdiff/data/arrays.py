@@ -1,6 +1,6 @@
 """Arrays of labels and scores as paired rows. Small ones never import pandas."""
 
-from collections.abc import Mapping, Sized
+from collections.abc import Hashable, Mapping, Sized
 
 import numpy as np
 
@@ -9,17 +9,16 @@ from aucdiff.data.class_columns import (
     UNNAMED_MODEL,
     Model,
     Targets,
+    by_text,
     class_sets,
     columns_of,
     has_default_names,
     models_in_table,
     one_model,
     refuse_unnamed_classes,
-    require_distinct,
     score_table,
 )
 from aucdiff.data.containers import Container, aligned, check_length, named_columns
-from aucdiff.data.grouping import factorize
 from aucdiff.data.labels import (
     label_columns,
     refuse_missing_labels,
@@ -31,7 +30,7 @@ from aucdiff.data.options import GRADED_HINT, Rules, check_models
 from aucdiff.data.outcomes.classes import Binary
 from aucdiff.data.outcomes.graded import results_of
 from aucdiff.data.pairing import Part, by_replicate, pair, replicates_of
-from aucdiff.data.roles import COLUMN_ROLES, GROUPS, NUMBERS, OPTIONS, Missing
+from aucdiff.data.roles import GROUPS, NUMBERS, OPTIONS, Missing
 from aucdiff.data.rows import Rows
 from aucdiff.data.wording import one_or_several, option, shown
 from aucdiff.errors import InputError
@@ -44,38 +43,31 @@ def rows_from_arrays(
     labels: object, scores: object, options: Mapping[str, object]
 ) -> tuple[Rows, Rules]:
     """`options` are those of `ArrayOptions`."""
-    design = {k: given for k, given in options.items() if k in COLUMN_ROLES and given is not None}
+    design = {k: given for k, given in options.items() if given is not None and OPTIONS[k].column}
     if "horizon" in design and _is_column(design["horizon"], labels):
         options = {**options, "horizon": ()}
     else:
         design.pop("horizon", None)
     rules = Rules.checked(**options)
 
-    inputs = {_LABELS: labels} if labels is not None else {}
+    # Each input goes by what messages call it.
+    inputs = {} if labels is None else {_LABELS: labels}
+    models = None
     if isinstance(scores, Mapping):
-        check_models(len(scores))
-        require_distinct([str(name) for name in scores])
-        inputs |= {_model_called(name): values for name, values in scores.items()}
+        models = _by_name(list(scores.items()))
+        inputs |= {_model_called(name): values for name, values in models.items()}
     else:
         inputs[_SCORES] = scores
     described: dict[str, dict[str, str]] = {role: {} for role in design}
     for role, values in design.items():
-        for name, column in _design_columns(role, values):
-            described[role][name] = what = (
-                f"the {role}" if role in NUMBERS else f"{option(role)} {name}".strip()
-            )
-            inputs[what] = column
+        for name, column in _design_columns(role, values).items():
+            what = f"the {role}" if role in NUMBERS else f"{option(role)} {name}".strip()
+            described[role][name], inputs[what] = what, column
     inputs = aligned(inputs)
-    if isinstance(scores, Mapping):
-        scores = {str(name): inputs[_model_called(name)] for name in scores}
-    else:
-        scores = inputs[_SCORES]
+    if models is not None:
+        models = {name: inputs[_model_called(name)] for name in models}
 
-    rows = _labelled_scores(inputs.get(_LABELS), scores, rules)
-    longest = _LABELS if rules.has_label else "the longest model"
-    for name, model in rows.models.items():
-        for column in columns_of(model):
-            check_length(len(column.values), f"model {shown(name)}", len(rows), longest)
+    rows = _labelled_scores(inputs.get(_LABELS), inputs.get(_SCORES), models, rules)
     for role, whats in described.items():
         columns = {name: inputs[what] for name, what in whats.items()}
         if role in GROUPS:
@@ -123,9 +115,10 @@ def two_class_arrays(
         rows.numbers["weights"] = to_numbers(weights, "the weights", copy=False)
         check_length(len(rows.numbers["weights"].values), "the weights", len(rows))
     found = checked(rows, Rules(positive, one_or_several(negative)), Binary)
+    outcome, is_positive, columns, _ = found.parsed
     if both_classes:
-        require_both_classes(found.strata, found.outcome.positive)
-    return found.strata, found.scores[UNNAMED_MODEL][0], found.weights
+        require_both_classes(is_positive, outcome.positive)
+    return is_positive, columns[UNNAMED_MODEL][0].values, found.weights
 
 
 def _is_column(horizon: Container, labels: object) -> bool:
@@ -134,40 +127,47 @@ def _is_column(horizon: Container, labels: object) -> bool:
     return isinstance(labels, Sized) and count == len(labels) > 1
 
 
-def _labelled_scores(labels: object, scores: object, rules: Rules) -> Rows:
-    if scores is None:
+def _labelled_scores(
+    labels: object, scores: object, models: dict[str, object] | None, rules: Rules
+) -> Rows:
+    """The scores are `models` if they came as a mapping, and otherwise one array or table."""
+    if scores is None and models is None:
         raise InputError("There are no scores. Pass an array, or a mapping of name to array.")
     if labels is None and rules.has_label:
         raise InputError(f"There are no labels. {GRADED_HINT}")
-    if not rules.has_label:
-        if labels is not None:
-            raise InputError("Rows that come graded have no label. Pass None for the labels.")
-        models = {k: results_of(own, _model_called(k), rules) for k, own in _by_model(scores)}
-        rows = Rows.without_label(max((len(own.values) for own in models.values()), default=0))
-        rows.models.update(models)
-    elif not rules.has_classes:
-        label = to_values(labels, _LABELS)
-        rows = Rows.with_numeric_label(getattr(labels, "name", None) or "", label)
-        rows.models = {k: to_values(own, _model_called(k)) for k, own in _by_model(scores)}
-    else:
+    if labels is not None and not rules.has_label:
+        raise InputError("Rows that come graded have no label. Pass None for the labels.")
+    if rules.has_classes:
         rows = Rows(label_columns(labels))
         require_rows(len(rows))
         targets = rows.targets(rules)
-        if isinstance(scores, Mapping):
-            rows.models = {k: one_model(v, targets, _model_called(k)) for k, v in scores.items()}
-        else:
+        if models is None:
             rows.models = _unnamed_models(scores, targets)
+        else:
+            rows.models = {k: one_model(v, targets, _model_called(k)) for k, v in models.items()}
+    else:
+        if models is None:  # without classes, every column is a model
+            columns = named_columns(scores)
+            models = {_own_name(scores): scores} if columns is None else _by_name(columns)
+        if rules.has_label:
+            label = to_values(labels, _LABELS)
+            rows = Rows.with_numeric_label(getattr(labels, "name", None) or "", label)
+            rows.models = {k: to_values(own, _model_called(k)) for k, own in models.items()}
+        else:
+            results = {k: results_of(own, _model_called(k), rules) for k, own in models.items()}
+            rows = Rows.without_label(max((len(v.values) for v in results.values()), default=0))
+            rows.models.update(results)
+    count, longest = len(rows), "the longest model" if labels is None else _LABELS
+    for name, model in rows.models.items():
+        for column in columns_of(model):
+            if len(column.values) != count:
+                check_length(len(column.values), f"model {shown(name)}", count, longest)
     return rows
 
 
-def _by_model(scores: object) -> list[tuple[str, object]]:
-    """Where there are no classes, every column is a model."""
-    columns = named_columns(scores)
-    if columns is None:
-        return [(_own_name(scores), scores)]
-    check_models(len(columns))
-    require_distinct([str(name) for name, _ in columns])
-    return [(str(name), column) for name, column in columns]
+def _by_name(models: list[tuple[Hashable, object]]) -> dict[str, object]:
+    check_models(len(models))
+    return by_text(models)
 
 
 def _own_name(scores: object) -> str:
@@ -175,16 +175,15 @@ def _own_name(scores: object) -> str:
     return UNNAMED_MODEL if name in (None, "") else str(name)
 
 
-def _model_called(name: object) -> str:
-    return f"model {str(name)!r}"  # in full, since a shortened name could stand for two models
+def _model_called(name: str) -> str:
+    return f"model {name!r}"  # in full, since a shortened name could stand for two models
 
 
-def _design_columns(role: str, values: object) -> list[tuple[str, object]]:
+def _design_columns(role: str, values: object) -> dict[str, object]:
     columns = named_columns(values) if OPTIONS[role].several and role != "horizon" else None
     if columns is not None:
-        require_distinct([str(name) for name, _ in columns])
-        return [(str(name), column) for name, column in columns]
-    return [(str(getattr(values, "name", None) or "slice") if role == "slices" else "", values)]
+        return by_text(columns)
+    return {str(getattr(values, "name", None) or "slice") if role == "slices" else "": values}
 
 
 def _unnamed_models(scores: object, targets: Targets) -> dict[str, Model]:
@@ -204,10 +203,8 @@ def _unnamed_models(scores: object, targets: Targets) -> dict[str, Model]:
 
 def _unstacked(stack: Rows, replicate: object, missing: Missing) -> Rows:
     """Rows that come once for each replicate, side by side."""
-    owners = factorize(replicate, option("replicate"))
-    check_length(len(owners), option("replicate"), len(stack))
     whole = Part("", np.arange(len(stack)), stack.models)
-    parts = by_replicate(whole, owners, stack.place)
+    parts = by_replicate(whole, stack.grouped(replicate, "replicate"), stack.place)
     rows = pair(stack, parts, missing)
     rows.replicates = replicates_of(parts)
     return rows

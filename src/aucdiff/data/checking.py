@@ -4,36 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aucdiff.array_types import read_only
 from aucdiff.data.grouping import Grouping, require_complete, widened
 from aucdiff.data.labels import refuse_missing_labels, require_rows
 from aucdiff.data.numbers import (
-    DROP_OR_WORST,
     checked_weights,
     gap_notes,
-    missing_ranked_worst,
     refuse_missing_scores,
-    turned,
 )
 from aucdiff.data.options import MAX_SLICES, Rules, check_models
 from aucdiff.data.outcomes.classes import Binary, Multiclass, Multilabel
 from aucdiff.data.outcomes.outcome import Outcome, Parsed
 from aucdiff.data.pairing import Part, check_row_ids, pair
-from aucdiff.data.rows import Replicates, Rows
+from aucdiff.data.rows import Replicates, Rows, at_rows
 from aucdiff.data.wording import listed, option, rows_and_first, shown
 from aucdiff.errors import InputError
-
-
-class Checked(NamedTuple):
-    rows: Rows  # the design of the rows that remain, and the notes
-    outcome: Outcome
-    strata: np.ndarray
-    scores: dict[str, tuple[np.ndarray, ...]]
-    weights: np.ndarray | None
-    lower_is_positive: frozenset[str]
-    half_precision: frozenset[str]
-    missing_scores: dict[str, np.ndarray]
-    dropped: int
 
 
 class Complete(NamedTuple):
@@ -45,39 +29,29 @@ class Complete(NamedTuple):
     missing_scores: dict[str, np.ndarray]  # flags over the included rows, for columns that lack any
     lacking: dict[str, int]  # how many of them lack each thing, for `gap_notes`
     included: int  # the rows that the options did not leave out
+    given: int  # all the rows
 
 
-def checked(rows: Rows, rules: Rules, kind: type[Outcome] | None = None) -> Checked:
+def checked(rows: Rows, rules: Rules, kind: type[Outcome] | None = None) -> Complete:
     """The type of outcome is found from the options and the rows, unless `kind` gives it."""
     _require_something(rows, rules)
     if "attempt" in rows.groups:
         rows = pair(rows, [Part("", np.arange(len(rows)), rows.models)], rules.missing)
-    given = len(rows)
-    parsed = (kind or _outcome_type(rows, rules)).parse(rows, rules)
-    rows, parsed, weights, missing_scores, lacking, included = complete_rows(rows, parsed, rules)
-    if lacking:
-        rows.notes += gap_notes(lacking, included, len(rows))
-    _check_design(rows)
-    parsed.outcome.check(parsed.strata, weights)
-    if weights is not None and not weights.any():
+    found = complete_rows(rows, (kind or _outcome_type(rows, rules)).parse(rows, rules), rules)
+    if found.lacking:
+        found.rows.notes += gap_notes(found.lacking, found.included, len(found.rows))
+    _check_design(found.rows)
+    found.parsed.outcome.check(found.parsed.strata, found.weights)
+    if found.weights is not None and found.weights.max() == 0:
         raise InputError(f"Every row has weight 0. Check {option('weights')}.")
-
-    columns = parsed.columns
-    half = frozenset(name for name, own in columns.items() if own[0].is_half)
-    lower = columns_named(rules.lower_is_positive, list(columns), rows.replicates)
-    columns |= {name: list(map(turned, columns[name])) for name in lower}
-    scores = {name: tuple(map(missing_ranked_worst, own)) for name, own in columns.items()}
-    dropped = given - len(rows)
-    return Checked(
-        rows, parsed.outcome, parsed.strata, scores, weights, lower, half, missing_scores, dropped
-    )
+    return found
 
 
 def columns_named(
     names: tuple[str, ...], columns: list[str], replicates: Replicates | None
 ) -> frozenset[str]:
     """The columns of scores that `lower_is_positive` names, on their own or by their model."""
-    known = {column: [column] for column in columns} if names else {}
+    known = {column: [column] for column in columns}
     known |= {model: list(own.values()) for model, own in (replicates or {}).items()}
     if unknown := [name for name in names if name not in known]:
         raise InputError(
@@ -109,12 +83,12 @@ def _outcome_type(rows: Rows, rules: Rules) -> type[Outcome]:
         return rules.outcome_type
     if len(rows.labels) > 1:
         return Multilabel
-    one_class = rules.positive is not None or rules.negative
-    return Binary if one_class or len(Multiclass.classes_of(rows)) < 3 else Multiclass
+    return Binary if rules.names_a_class or len(Multiclass.classes_of(rows)) < 3 else Multiclass
 
 
 def complete_rows(rows: Rows, parsed: Parsed, rules: Rules) -> Complete:
     """The checks that look at one row at a time, so that they also serve a part of the rows."""
+    given = len(rows)
     if parsed.included is not None and not parsed.included.all():
         rows, parsed = _only(parsed.included, rows, parsed)
     included = len(rows)
@@ -123,7 +97,7 @@ def complete_rows(rows: Rows, parsed: Parsed, rules: Rules) -> Complete:
         if incomplete := [column.missing for column in columns if column.missing is not None]:
             if rules.missing == "error":
                 for column in columns:
-                    refuse_missing_scores(column, f"model {shown(name)}", rows.place, DROP_OR_WORST)
+                    refuse_missing_scores(column, f"model {shown(name)}", rows.place)
             missing_scores[name] = np.logical_or.reduce(incomplete)
     lacking = {f"score from {name!r}": flags for name, flags in missing_scores.items()}
     drops = rules.missing == "drop"
@@ -140,22 +114,24 @@ def complete_rows(rows: Rows, parsed: Parsed, rules: Rules) -> Complete:
             lacking[role] = column.missing
     if drops and lacking:
         rows, parsed = _only(~np.logical_or.reduce(list(lacking.values())), rows, parsed)
-    weights = None if rows.weights is None else checked_weights(rows.weights, rows.place)
+    weights = None
+    if "weights" in rows.numbers:
+        weights = checked_weights(rows.numbers["weights"], rows.place)
     counts = {what: int(flags.sum()) for what, flags in lacking.items()}
-    return Complete(rows, parsed, weights, missing_scores, counts, included)
+    return Complete(rows, parsed, weights, missing_scores, counts, included, given)
 
 
 def _only(flags: np.ndarray, rows: Rows, parsed: Parsed) -> tuple[Rows, Parsed]:
     kept = np.flatnonzero(flags)
-    columns = {name: [column.take(kept) for column in own] for name, own in parsed.columns.items()}
-    strata = read_only(parsed.strata[..., kept])
+    strata, columns = at_rows((parsed.strata, parsed.columns), kept)
     return rows.without_scores(kept), Parsed(parsed.outcome.take(kept), strata, columns)
 
 
 def _check_design(rows: Rows) -> None:
     for role, grouping in rows.groups.items():
         require_complete(grouping, option(role), rows.place)
-    check_row_ids(rows)
+    if "row_id" in rows.groups:
+        check_row_ids(rows)
     if "imputation" in rows.groups:
         _check_imputations(rows.groups["imputation"])
     rows.slices = {name: _slice_levels(name, grouping) for name, grouping in rows.slices.items()}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aucdiff.array_types import read_only
-from aucdiff.data.containers import named_columns, ranks_of_ordered, to_numpy
+from aucdiff.data.containers import named_columns, plain_column, ranks_of_ordered, to_numpy
 from aucdiff.data.grouping import Grouping, factorize
 from aucdiff.data.labels import label_key
 from aucdiff.data.numbers import Numbers, to_numbers
@@ -274,6 +274,8 @@ def map_columns(change: Callable[[Numbers], Numbers], model: Model) -> Model:
 
 def one_model(values: object, targets: Targets, what: str, *, copy: bool = True) -> Model:
     """Read an array or a table that is known to hold one model."""
+    if (array := plain_column(values)) is not None:
+        return to_numbers(array, what, copy=copy)
     columns = named_columns(values)
     if columns is None:
         array, missing = to_numpy(ranks_of_ordered(values), what)
@@ -317,8 +319,15 @@ def hard_model(predicted: Grouping, targets: Targets) -> dict[Hashable, Numbers]
 
 
 def score_table(columns: list[tuple[Hashable, object]]) -> dict[str, Numbers]:
-    require_distinct([str(name) for name, _ in columns])
-    return {str(name): to_numbers(values, f"column {shown(name)}") for name, values in columns}
+    return {k: to_numbers(own, f"column {shown(k)}") for k, own in by_text(columns).items()}
+
+
+def by_text(columns: list[tuple[Hashable, object]]) -> dict[str, object]:
+    """Columns by their names as text, which must differ."""
+    table = {str(name): values for name, values in columns}
+    if len(table) < len(columns):
+        require_distinct([str(name) for name, _ in columns])
+    return table
 
 
 def require_distinct(names: list[str]) -> None:

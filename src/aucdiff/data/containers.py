@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 # A column or a table of any library. Its attributes are used only once `library_of` has named it.
 Container: TypeAlias = "pd.Series | pa.Array"
+_PLAIN_NUMBER = re.compile(
+    r"(bool(ean)?|u?int(8|16|32|64)|(half)?float(16|32|64)?|double)(\[pyarrow\])?"
+)
 
 
 def library_of(values: Container) -> str:
@@ -35,6 +38,18 @@ def _library_of_type(own: type) -> str:
 def type_of(values: object) -> "pd.api.extensions.ExtensionDtype | pa.DataType":
     """The container's own type for its values, or None."""
     return getattr(values, "type" if library_of(values) == "pyarrow" else "dtype", None)
+
+
+def plain_column(values: Container) -> np.ndarray | None:
+    """The array of a NumPy or pandas column of numbers, which needs no conversion; else None."""
+    if type(values) is not np.ndarray:
+        if library_of(values) != "pandas" or not isinstance(type_of(values), np.dtype):
+            return None
+        values = values.to_numpy()
+    if values.ndim != 1 or values.dtype.kind not in "biuf":
+        return None
+    check_rows(len(values))
+    return values
 
 
 def named_columns(table: Container) -> list[tuple[Hashable, Container]] | None:
@@ -64,8 +79,6 @@ def only_column(values: Container) -> Container:
 
 def to_numpy(values: Container, what: str) -> tuple[np.ndarray, np.ndarray | None]:
     """The values in their own dtype, and which of them the container marks as missing."""
-    if type(values) is np.ndarray and values.dtype.kind != "O":
-        return values, None
     library = library_of(values)
     if isinstance(values, np.ma.MaskedArray):
         return np.asarray(values.data), np.ma.getmaskarray(values)
@@ -95,6 +108,8 @@ def to_numpy(values: Container, what: str) -> tuple[np.ndarray, np.ndarray | Non
 
 def to_column(values: Container, what: str) -> tuple[np.ndarray, np.ndarray | None]:
     """As to_numpy, for one value per row."""
+    if (array := plain_column(values)) is not None:
+        return array, None
     array, missing = to_numpy(only_column(values), what)
     if array.ndim == 0:
         raise InputError(
@@ -129,19 +144,12 @@ def ranks_of_ordered(values: Container) -> Container:
 
 def is_categorical(values: object) -> bool:
     """Whether the container says that its values are categories in no order."""
-    kind = type_of(values)
-    return getattr(kind, "ordered", None) is False
+    return getattr(type_of(values), "ordered", None) is False
 
 
 def is_plain_number(values: object) -> bool:
     """Whether the container's own type is boolean, or a number of up to 64 bits."""
-    kind = type_of(values)
-    return bool(
-        re.fullmatch(
-            r"(bool(ean)?|u?int(8|16|32|64)|(half)?float(16|32|64)?|double)(\[pyarrow\])?",
-            str(kind).lower(),
-        )
-    )
+    return bool(_PLAIN_NUMBER.fullmatch(str(type_of(values)).lower()))
 
 
 def taken(values: Container, rows: np.ndarray) -> Container:
@@ -173,9 +181,7 @@ def is_missing(value: object) -> bool:
 def aligned(inputs: dict[str, Container]) -> dict[str, Container]:
     """Put pandas inputs in the order of the first input, the labels. Keys are for messages."""
     indexed = [
-        what
-        for what, values in inputs.items()
-        if library_of(values) == "pandas" and hasattr(values, "iloc")
+        k for k, own in inputs.items() if hasattr(own, "iloc") and library_of(own) == "pandas"
     ]
     result = dict(inputs)
     for what in indexed[1:]:

@@ -1,6 +1,6 @@
 """Values as integer codes: data sets, folds, clusters, row ids and labels."""
 
-import sys
+import re
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ from aucdiff.data.containers import (
     type_of,
 )
 from aucdiff.data.options import MAX_CLASSES, check_rows
-from aucdiff.data.wording import Place, counted, first_row, row_index
+from aucdiff.data.wording import Place, first_row, row_index, rows_and_first
 from aucdiff.errors import InputError
 
-_LONG = 20_000  # rows from which pandas is worth importing
+_LONG = 20_000  # rows from which pandas and Arrow are worth importing
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +62,8 @@ def widened(grouping: Grouping) -> Grouping:
 
 def require_complete(grouping: Grouping, what: str, place: Place) -> None:
     if len(grouping) and grouping.codes.min() < 0:
-        missing = grouping.codes < 0
-        raise InputError(
-            f"There is no value for {what} in {counted(int(missing.sum()), 'row')}, "
-            f"first at {place(first_row(missing))}. Fill in or remove those rows."
-        )
+        where = rows_and_first(grouping.codes < 0, place)
+        raise InputError(f"There is no value for {what} {where}. Fill in or remove those rows.")
 
 
 def factorize(values: Container, what: str, *, sort: bool = True) -> Grouping:
@@ -108,12 +105,10 @@ def compact(codes: np.ndarray, names: np.ndarray) -> Grouping:
         return Grouping(read_only(new_codes.astype(np.int32)), names[kept])
     used = np.zeros(len(names) + 1, bool)
     used[codes[:: len(codes) // 10_000 + 1]] = True
-    if not used[:-1].all():  # a few names all show in a sample
-        used[codes] = True
-    used = used[:-1]
-    if used.all():
+    if np.count_nonzero(used[:-1]) == len(names):  # a few names all show in a sample
         return Grouping(_stored(codes), names)
-    return Grouping(recode(codes, np.cumsum(used, dtype=np.int32) - 1), names[used])
+    used[codes] = True
+    return Grouping(recode(codes, np.cumsum(used[:-1], dtype=np.int32) - 1), names[used[:-1]])
 
 
 def crossed(groupings: Sequence[Grouping]) -> Grouping:
@@ -175,42 +170,46 @@ _Encoded = tuple[np.ndarray, np.ndarray, bool]
 
 def _encode_natively(values: Container, what: str) -> _Encoded | None:
     """Let the container code its own text and categories, with no Python object per row."""
-    library = library_of(values)
-    kind = str(type_of(values)).lower()
+    library, own_type = library_of(values), type_of(values)
+    if own_type is None or isinstance(own_type, np.dtype):
+        return None
+    kind = re.split(r"[(<[]", str(own_type).lower())[0]
+    is_text = kind in ("str", "string", "large_string", "string_view")
     if library == "pandas" and kind == "category":
         categorical = getattr(values, "array", values)
         used = compact(categorical.codes.copy(), np.asarray(categorical.categories))
         return used.codes, used.names, True
-    is_text = kind.partition("[")[0] in ("str", "string", "large_string")
-    if library == "pandas" and is_text and type_of(values).storage != "python":
+    if library == "pandas" and is_text and own_type.storage != "python":
         codes, names = getattr(values, "array", values).factorize()
         # Ids are only counted, and making a Python string of each costs more than all the rest.
         return codes, names if len(names) > MAX_CLASSES else np.asarray(names, object), False
-    if library == "polars" and kind == "string":
-        names = values.head(100).drop_nulls().unique(maintain_order=True)
-        if len(names) == 2 and not values.null_count():  # comparing is faster than hashing
+    if library == "polars" and is_text and not values.null_count():
+        names = values.head(100).unique(maintain_order=True)
+        if len(names) == 2:  # comparing is faster than hashing
             is_second = values == names[1]
             if (is_second | (values == names[0])).all():
                 return is_second.to_numpy().astype(np.int8), names.to_numpy(), False
-        names = values.drop_nulls().unique(maintain_order=True)
-        codes = values.cast(sys.modules["polars"].Enum(names)).to_physical().cast(int)
-        return codes.fill_null(-1).to_numpy(), names.to_numpy(), False
-    if library == "polars" and kind.startswith(("categorical", "enum")):
-        physical = factorize(values.to_physical(), what)
-        names = values.gather(first_rows(physical)).to_numpy()
-        return physical.codes, names, kind.startswith("enum")
-    if library == "pyarrow" and kind.startswith(("string", "large_string", "dictionary")):
-        encoded = values.dictionary_encode()
-        if hasattr(encoded, "chunks"):
-            encoded = encoded.unify_dictionaries().combine_chunks()
-        codes = np.array(encoded.indices.cast("int32").fill_null(-1))
-        # A dictionary may itself hold nulls, and hold a value twice.
-        entries = _encode(*to_column(encoded.dictionary, what))
-        if encoded.type.ordered and len(entries[1]) == len(encoded.dictionary):
-            entries = np.arange(len(entries[1])), entries[1][entries[0]], True
-        used = compact(recode(codes, entries[0]), entries[1])
-        return used.codes, used.names, encoded.type.ordered
+    if library == "polars" and (is_text or kind in ("categorical", "enum")):
+        return _encode_with_arrow(values.to_arrow(), what, in_order=kind == "enum")
+    if library == "pyarrow" and (is_text or kind == "dictionary"):
+        return _encode_with_arrow(values, what, getattr(own_type, "ordered", False))
     return None
+
+
+def _encode_with_arrow(values: Container, what: str, in_order: bool) -> _Encoded:
+    encoded = values.dictionary_encode()
+    if hasattr(encoded, "chunks"):
+        encoded = encoded.unify_dictionaries().combine_chunks()
+    codes = np.array(encoded.indices.cast("int32").fill_null(-1))
+    entries, missing = to_column(encoded.dictionary, what)
+    if encoded.type != values.type:
+        return codes, entries, False
+    # A dictionary that was given may hold nulls, unused values, and a value twice.
+    new_codes, names, _ = _encode(entries, missing)
+    if not in_order or len(names) < len(entries):
+        codes, entries = recode(codes, new_codes), names
+    used = compact(codes, entries)
+    return used.codes, used.names, in_order
 
 
 def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
@@ -223,11 +222,17 @@ def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
         return codes, names, in_order
     if array.dtype.kind in "iu" and len(array):
         low, high = int(array.min()), int(array.max())
-        if high - low <= 4 * len(array) and high < 2**63:
+        if high - low <= 4 * len(array) and high < 2**63 - 1:
             offsets = array.astype(np.int64, copy=False)
             offsets = offsets - low if low else offsets
-            used = compact(offsets, np.arange(high - low + 1) + low)
+            used = compact(offsets, np.arange(low, high + 1, dtype=np.int64))
             return used.codes, used.names, True
+        if len(array) >= _LONG:  # pandas takes up to six times as long
+            import pyarrow as pa
+
+            return _encode_with_arrow(
+                pa.array(array.astype(array.dtype.type, copy=False)), "", False
+            )
     if array.dtype.kind not in "OUST":
         if len(array) < _LONG or array.dtype in (np.longdouble, np.clongdouble):
             names, codes = np.unique(array, return_inverse=True)

@@ -9,15 +9,22 @@ from aucdiff.array_types import read_only
 from aucdiff.data.containers import (
     Container,
     check_length,
+    is_plain_number,
     library_of,
     named_columns,
+    plain_column,
     to_column,
     to_numpy,
-    type_of,
 )
 from aucdiff.data.grouping import Grouping, factorize, sorted_by_name
 from aucdiff.data.options import MAX_CLASSES
-from aucdiff.data.wording import Place, counted, first_row, listed, option, plain, shown
+from aucdiff.data.wording import (
+    Place,
+    listed,
+    option,
+    rows_and_first,
+    shown,
+)
 from aucdiff.errors import InputError
 from aucdiff.kernels.sums import flag_ones
 
@@ -74,17 +81,15 @@ def from_one_hot(labels: dict[Hashable, Grouping]) -> dict[Hashable, Grouping] |
 
 def code_labels(values: Container, *, copy: bool = True) -> Grouping:
     """Labels as codes into their sorted values, -1 where missing. 0/1 labels take a byte a row."""
-    numeric = isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind in "biuf"
-    library = library_of(values)
-    if library in ("polars", "pyarrow"):
-        kind = str(type_of(values)).lower()
-        numeric = kind.startswith(("bool", "int", "uint", "float", "double"))
-    if numeric or library == "torch":
+    array = plain_column(values)
+    if array is None and (is_plain_number(values) or library_of(values) == "torch"):
         array, missing = to_column(values, "the labels")
-        if missing is None and (flags := zero_one_flags(array, copy)) is not None:
+        array = array if missing is None else None
+    if array is not None:
+        if (flags := zero_one_flags(array, copy)) is not None:
             return Grouping(flags.view(np.int8), np.array([0, 1], array.dtype))
-        if missing is None:  # refuse scores before coding millions of them
-            check_classes(factorize(array[: 2 * MAX_CLASSES], "the labels").names)
+        # Refuse scores before coding millions of them.
+        check_classes(factorize(array[: 2 * MAX_CLASSES], "the labels").names)
     labels = factorize(values, "the labels", sort=False)
     check_classes(labels.names)
     return sorted_by_name(labels)
@@ -108,7 +113,8 @@ def _has_fractions(names: list[Hashable]) -> bool:
 
 def label_key(label: object) -> Hashable:
     """What a label means, however it is spelt: "TRUE", "1.0" and 1 have the same key."""
-    label = plain(label)
+    if isinstance(label, np.generic):
+        label = label.item()
     if isinstance(label, bytes):
         label = label.decode(errors="replace")
     if not isinstance(label, str):
@@ -142,21 +148,19 @@ def find_label(names: list[Hashable], wanted: object) -> int | None:
 def positive_code(names: list[Hashable], positive: object) -> int:
     """The position of the positive class."""
     if positive is None:
-        keys = {label_key(name) for name in names}
-        if len(keys) < len(names) or not (keys <= {0, 1} or keys <= {-1, 1}):
+        keys = {label_key(name): code for code, name in enumerate(names)}
+        if len(keys) < len(names) or not (keys.keys() <= {0, 1} or keys.keys() <= {-1, 1}):
             raise _no_positive_class(names)
+        if 1 in keys:
+            return keys[1]
         positive = True if names and isinstance(names[0], bool) else 1
     code = find_label(names, positive)
     if code is None:
-        raise InputError(
-            f"No row has the positive class {shown(positive)}: the labels are {listed(names)}. "
-            f"Check the labels and {option('positive')}."
-            + (
-                f" If every row is negative, add {option('negative', names[0])}."
-                if len(names) == 1
-                else ""
-            )
-        )
+        text = f"No row has the positive class {shown(positive)}: the labels are {listed(names)}."
+        text += f" Check the labels and {option('positive')}."
+        if len(names) == 1:
+            text += f" If every row is negative, add {option('negative', names[0])}."
+        raise InputError(text)
     return code
 
 
@@ -247,9 +251,6 @@ def require_rows(count: int) -> None:
 
 
 def refuse_missing_labels(labels: Grouping, place: Place, way_out: str = _DROP) -> None:
-    if len(labels) and labels.codes.min() < 0:
-        missing = labels.codes < 0
-        raise InputError(
-            f"The label is missing in {counted(int(missing.sum()), 'row')}, "
-            f"first at {place(first_row(missing))}. {way_out}"
-        )
+    if np.count_nonzero(labels.codes < 0):
+        where = rows_and_first(labels.codes < 0, place)
+        raise InputError(f"The label is missing {where}. {way_out}")

@@ -10,14 +10,24 @@ from typing import NamedTuple
 import numpy as np
 
 from aucdiff.array_types import read_only
-from aucdiff.data.containers import is_missing, only_column, ranks_of_ordered, to_column
-from aucdiff.data.wording import Place, counted, first_row, option, row_index, shown
+from aucdiff.data.containers import (
+    is_missing,
+    only_column,
+    plain_column,
+    ranks_of_ordered,
+    to_column,
+)
+from aucdiff.data.wording import Place, counted, first_row, option, row_index, rows_and_first, shown
 from aucdiff.errors import InputError
 from aucdiff.kernels.sums import count_nan
 from aucdiff.kernels.threads import each
 
-_ROWS_IN_CACHE, _ROWS_PER_JOB = 1 << 16, 1 << 19
+_ROWS_PER_JOB = 1 << 19
 DATES_HINT = "For dates or durations, give the time from the start, such as a number of days."
+DROP_OR_WORST = (
+    f"Set {option('missing', 'drop')} to leave those rows out for every model. Where the "
+    f"outcome is a class or an event, {option('missing', 'worst')} ranks them last."
+)
 
 
 class Numbers(NamedTuple):
@@ -47,7 +57,8 @@ class Numbers(NamedTuple):
 
     def is_zero_or_one(self) -> bool:
         present = self.present()
-        return bool(((present == 0) | (present == 1)).all())
+        # Other results nearly always show in the first rows.
+        return all(((own == 0) | (own == 1)).all() for own in (present[:100], present))
 
 
 def to_numbers(
@@ -56,57 +67,59 @@ def to_numbers(
     """Convert one column. Without `copy`, an array that already fits shares its memory."""
     if isinstance(values, Numbers):
         return values
-    given, missing = to_column(ranks_of_ordered(only_column(values)), what)
-    array = given
-    if array.dtype.kind in "OUST":
-        array, missing = _from_objects(array.astype(object), missing, what, place, _narrowed)
+    array, missing = plain_column(values), None
+    if array is None:
+        array, missing = _real(ranks_of_ordered(only_column(values)), what, place, _narrowed)
     dtype = array.dtype
     if dtype.kind in "biu":
         wide = np.uint64 if dtype.kind == "u" and dtype.itemsize == 8 else np.int64
         return Numbers(read_only(array.astype(wide, copy=copy)), _if_any(missing))
-    if dtype.kind in "mM":
-        raise InputError(f"Expected real numbers for {what}, but got {dtype}. {DATES_HINT}")
-    if dtype.kind != "f" and "float" not in dtype.name:  # bfloat16 has a kind of its own
-        raise InputError(f"Expected real numbers for {what}, but got {dtype}.")
     if dtype.itemsize > 8:
         array = _narrowed(array)
-    array = np.ascontiguousarray(array, np.float64 if dtype.itemsize > 4 else np.float32)
-    array, nans = _scanned(read_only(array), copy and array is given)
-    if nans:
-        missing = np.isnan(array) if missing is None else missing | np.isnan(array)
-    return Numbers(array, _if_any(missing), dtype == np.float16)
+    column = _floats(array, np.float64 if dtype.itemsize > 4 else np.float32, missing, copy)
+    return column._replace(is_half=True) if dtype.type is np.float16 else column
 
 
 def to_values(values: object, what: str, place: Place = row_index) -> Numbers:
-    """As `to_numbers`, for a column that is averaged, so that ranks may not stand in for it."""
+    """A copy as float64, for a column that is averaged, so that ranks may not stand in for it."""
+    array, missing = _real(values, what, place, lambda cells: cells.astype(np.float64))
+    return _floats(array, np.float64, missing, copy=True)
+
+
+def _real(
+    values: object, what: str, place: Place, as_floats: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """As `to_column`, for real numbers. `as_floats` converts those that NumPy has no type for."""
     array, missing = to_column(values, what)
-    if array.dtype.kind in "OUST":
-        array, missing = _from_objects(array.astype(object), missing, what, place, _rounded)
-    elif array.dtype.kind == "f":
-        array = _rounded(array)
-    return to_numbers(array, what, place).without(_if_any(missing))
+    dtype = array.dtype
+    if dtype.kind in "OUST":
+        return _from_objects(array.astype(object), missing, what, place, as_floats)
+    if dtype.kind not in "biuf" and "float" not in dtype.name:  # bfloat16 has a kind of its own
+        hint = f" {DATES_HINT}" if dtype.kind in "mM" else ""
+        raise InputError(f"Expected real numbers for {what}, but got {dtype}.{hint}")
+    return array, missing
 
 
-def _rounded(values: np.ndarray) -> np.ndarray:
-    return values.astype(np.float64, copy=False)
+def _floats(array: np.ndarray, dtype: type, missing: np.ndarray | None, copy: bool) -> Numbers:
+    """As this type of float, with each NaN missing too."""
+    if len(array) <= _ROWS_PER_JOB:
+        values = read_only(array.astype(dtype, copy=copy))
+        nans = count_nan(values)
+    else:
+        shared = not copy and array.dtype == dtype and array.flags.c_contiguous
+        result = array if shared else np.empty(len(array), dtype)
+        values = read_only(result)
 
+        def scan(start: int) -> int:
+            piece = slice(start, start + _ROWS_PER_JOB)
+            if not shared:
+                result[piece] = array[piece]
+            return count_nan(values[piece])  # while it is in the cache
 
-def _scanned(floats: np.ndarray, copy: bool) -> tuple[np.ndarray, int]:
-    """The floats or a copy of them, and how many are NaN."""
-    result = np.empty_like(floats) if copy else floats
-
-    def scan(start: int) -> int:
-        nans = 0
-        for at in range(start, min(start + _ROWS_PER_JOB, len(floats)), _ROWS_IN_CACHE):
-            piece = floats[at : at + _ROWS_IN_CACHE]
-            nans += count_nan(piece)
-            if copy:  # while the piece is in the cache
-                result[at : at + _ROWS_IN_CACHE] = piece
-        return nans
-
-    jobs = range(0, len(floats), _ROWS_PER_JOB)
-    nans = sum(each(scan, jobs, len(floats))) if len(jobs) > 1 else scan(0)
-    return read_only(result) if copy else result, nans
+        nans = sum(each(scan, range(0, len(array), _ROWS_PER_JOB), len(array)))
+    if nans:
+        missing = np.isnan(values) if missing is None else missing | np.isnan(values)
+    return Numbers(values, _if_any(missing))
 
 
 def end_to_end(pieces: list[Numbers]) -> Numbers:
@@ -117,13 +130,12 @@ def end_to_end(pieces: list[Numbers]) -> Numbers:
     return Numbers(values, _if_any(np.concatenate(flags)), all(piece.is_half for piece in pieces))
 
 
-def refuse_missing_scores(column: Numbers, what: str, place: Place, way_out: str) -> None:
+def refuse_missing_scores(
+    column: Numbers, what: str, place: Place, way_out: str = DROP_OR_WORST
+) -> None:
     if column.missing is not None:
-        raise InputError(
-            f"There is no score (NaN or empty) for {what} in "
-            f"{counted(int(column.missing.sum()), 'row')}, "
-            f"first at {place(first_row(column.missing))}. {way_out}"
-        )
+        where = rows_and_first(column.missing, place)
+        raise InputError(f"There is no score (NaN or empty) for {what} {where}. {way_out}")
 
 
 def turned(column: Numbers) -> Numbers:
@@ -247,12 +259,6 @@ def _from_objects(
     if whole and cells.min() >= -(2**63) and cells.max() < 2**63:
         return cells.astype(np.int64), missing
     return as_floats(cells), missing
-
-
-DROP_OR_WORST = (
-    f"Set {option('missing', 'drop')} to leave those rows out for every model. Where the "
-    f"outcome is a class or an event, {option('missing', 'worst')} ranks them last."
-)
 
 
 def gap_notes(counts: Mapping[str, int], rows: int, kept: int) -> list[str]:

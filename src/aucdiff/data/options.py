@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from numbers import Real
 from typing import TYPE_CHECKING, cast
 
@@ -27,6 +28,12 @@ MAX_SLICES = 1_000
 MAX_RESAMPLES = 1_000_000
 
 _REAL = (float, Real)  # the first is much quicker to check
+
+
+def check_option_names(given: Mapping[str, object], options: type, function: str) -> None:
+    for name in given:
+        if name not in options.__annotations__:
+            raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
 
 
 def check_choice(value: object, name: str, choices: Sequence[str]) -> str:
@@ -134,6 +141,10 @@ class Rules:
         return self.outcome is None or self.outcome_type.has_classes
 
     @property
+    def names_a_class(self) -> bool:
+        return self.positive is not None or bool(self.negative)
+
+    @property
     def needs_every_label(self) -> bool:
         """Where the negative classes are named, a row without a label is one more left out."""
         return self.missing != "drop" and not (self.negative and self.outcome is None)
@@ -149,6 +160,7 @@ def _check_choice_or_switch(name: str, value: object) -> None:
         raise InputError(f"{option(name)} must be {either}, but got {shown(value)}.")
 
 
+@cache
 def _outcome_types() -> dict[str, type["Outcome"]]:
     from aucdiff.data.outcomes import OUTCOMES  # not above, since each of them takes Rules
 

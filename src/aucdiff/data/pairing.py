@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
-from operator import methodcaller
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from aucdiff.data.grouping import Grouping, crossed, first_rows, members, requir
 from aucdiff.data.numbers import DROP_OR_WORST, Numbers, refuse_missing_scores
 from aucdiff.data.options import check_models
 from aucdiff.data.roles import BLOCKS
-from aucdiff.data.rows import Replicates, Rows
+from aucdiff.data.rows import Replicates, Rows, at_rows
 from aucdiff.data.wording import Place, counted, first_row, listed, one_or_several, option, shown
 from aucdiff.errors import InputError, warn
 
@@ -38,8 +37,8 @@ def refuse_repeated_ids(groups: dict[str, Grouping], place: Place) -> None:
 
 def check_row_ids(rows: Rows) -> None:
     """An id may come again in another fold, but only with the same label."""
-    row_id = rows.groups.get("row_id")
-    if row_id is None or len(row_id.names) == len(row_id):
+    row_id = rows.groups["row_id"]
+    if len(row_id.names) == len(row_id):
         return
     refuse_repeated_ids(rows.groups, rows.place)
     same_row = _crossed_roles(rows.groups, *BLOCKS, "row_id")
@@ -85,6 +84,10 @@ class Part:
         own = f"replicate {shown(self.replicate)}"
         return f"{own} of {shown(self.name)}" if self.name else own
 
+    def among(self, place: Place) -> Place:
+        """From the places of the stack's rows to those of its own."""
+        return lambda row: place(int(self.rows[row]))
+
 
 def pair(
     stack: Rows,
@@ -103,10 +106,46 @@ def pair(
         return _with_tries_averaged(stack, parts, missing, hint)
     if missing == "error":
         _refuse_missing_scores(stack, parts)
-    try:
-        return _paired(stack, parts, missing, check)
-    except _Unpaired as error:
-        raise InputError(f"{error.message}{hint}") from None
+    by_id = "row_id" in stack.groups
+    keys = _keys_by_id(stack, parts) if by_id else _keys_by_order(stack, parts, hint)
+    # The row of the stack that speaks for each case: that of the first part which has it.
+    leader = np.empty(int(keys.max()) + 1, np.int32)
+    own_keys = [keys.take(part.rows).astype(np.intp) for part in parts]
+    for part, own in zip(parts[::-1], own_keys[::-1], strict=True):
+        leader[own] = part.rows
+    leads = leader.take(keys)
+    kept = np.flatnonzero(leads == np.arange(len(leads), dtype=np.int32))
+    if check is not None:
+        check(leads)
+    labels = {name: _agreed(label, stack, leads, hint) for name, label in stack.labels.items()}
+    numbers = {role: _missing_for_the_case(own, leads) for role, own in stack.numbers.items()}
+    stack = replace(stack, numbers=numbers)
+    _check_agreement(stack, leads)
+
+    paired = replace(stack, labels=labels).without_scores(kept)
+    if "fold" in stack.groups:
+        folds = stack.groups["fold"].codes
+        if moved := int(np.count_nonzero(folds != folds[leads])):
+            paired.notes.append(
+                f"The models' folds differ in {counted(moved, 'row')}, "
+                f"so the folds of {parts[0].title} are used for all."
+            )
+            warn(paired.notes[-1])
+    in_first = np.zeros(len(leader), bool)
+    in_first[own_keys[0]] = True
+    for part, own in zip(parts, own_keys, strict=True):
+        if not in_first[own].any():
+            raise InputError(
+                f"{part.title} and {parts[0].title} share no rows. Check that "
+                f"{option('row_id')} names the same ids in both, and that their folds and data "
+                f"sets have the same names.{hint}"
+            )
+    kept_keys = keys.take(kept).astype(np.intp)
+    for part, own in zip(parts, own_keys, strict=True):
+        position = np.full(len(leader), -1, np.int32)
+        position[own] = np.arange(len(own), dtype=np.int32)
+        paired.models |= _gathered(part, position.take(kept_keys), paired, missing)
+    return paired
 
 
 def _with_tries_averaged(stack: Rows, parts: list[Part], missing: str, hint: str) -> Rows:
@@ -123,8 +162,9 @@ def _with_tries_averaged(stack: Rows, parts: list[Part], missing: str, hint: str
         }
         first = first_rows(own)
         in_order = np.argsort(first)
-        models = {k: map_columns(methodcaller("take", in_order), v) for k, v in models.items()}
-        averaged.append(replace(part, rows=part.rows[first[in_order]], models=models))
+        averaged.append(
+            replace(part, rows=part.rows[first[in_order]], models=at_rows(models, in_order))
+        )
     groups = {role: grouping for role, grouping in stack.groups.items() if role != "attempt"}
     paired = pair(replace(stack, groups=groups), averaged, missing, hint=hint)
     results = [columns_of(model)[0] for part in parts for model in part.models.values()]
@@ -144,66 +184,12 @@ def _mean_and_count(results: Numbers, cases: Grouping) -> Model:
     return {"mean": Numbers(total / np.maximum(count, 1), untried), "tries": Numbers(count)}
 
 
-class _Unpaired(InputError):
-    """The parts may not hold the same cases at all."""
-
-
-def _paired(
-    stack: Rows, parts: list[Part], missing: str, check: Callable[[np.ndarray], None] | None
-) -> Rows:
-    by_id = "row_id" in stack.groups
-    keys = _keys_by_id(stack, parts) if by_id else _keys_by_order(stack, parts)
-    # The row of the stack that speaks for each case: that of the first part which has it.
-    leader = np.empty(int(keys.max()) + 1, np.int32)
-    own_keys = [keys.take(part.rows).astype(np.intp) for part in parts]
-    for part, own in zip(parts[::-1], own_keys[::-1], strict=True):
-        leader[own] = part.rows
-    leads = leader.take(keys)
-    kept = np.flatnonzero(leads == np.arange(len(leads), dtype=np.int32))
-    if check is not None:
-        check(leads)
-    labels = {name: _agreed(label, stack, leads) for name, label in stack.labels.items()}
-    numbers = {role: _missing_for_the_case(own, leads) for role, own in stack.numbers.items()}
-    stack = replace(stack, numbers=numbers)
-    _check_agreement(stack, leads)
-
-    paired = replace(stack, labels=labels).without_scores(kept)
-    if "fold" in stack.groups:
-        folds = stack.groups["fold"].codes
-        if moved := int(np.count_nonzero(folds != folds[leads])):
-            paired.notes.append(
-                f"The models' folds differ in {counted(moved, 'row')}, "
-                f"so the folds of {parts[0].title} are used for all."
-            )
-            warn(paired.notes[-1])
-    in_first = np.zeros(len(leader), bool)
-    in_first[own_keys[0]] = True
-    for part, own in zip(parts, own_keys, strict=True):
-        if not in_first[own].any():
-            raise _Unpaired(
-                f"{part.title} and {parts[0].title} share no rows. Check that "
-                f"{option('row_id')} names the same ids in both, and that their folds and data "
-                "sets have the same names."
-            )
-    kept_keys = keys.take(kept).astype(np.intp)
-    for part, own in zip(parts, own_keys, strict=True):
-        position = np.full(len(leader), -1, np.int32)
-        position[own] = np.arange(len(own), dtype=np.int32)
-        paired.models |= _gathered(part, position.take(kept_keys), paired, missing)
-    return paired
-
-
 def _refuse_missing_scores(stack: Rows, parts: list[Part]) -> None:
     """Before pairing, while a message can still name the line of the missing score."""
     for part in parts:
         for name, model in part.models.items():
             for column in columns_of(model):
-                refuse_missing_scores(
-                    column,
-                    f"model {shown(name)}",
-                    lambda row, rows=part.rows: stack.place(int(rows[row])),  # type: ignore[misc]
-                    DROP_OR_WORST,
-                )
+                refuse_missing_scores(column, f"model {shown(name)}", part.among(stack.place))
 
 
 def _keys_by_id(stack: Rows, parts: list[Part]) -> np.ndarray:
@@ -218,11 +204,10 @@ def _keys_by_id(stack: Rows, parts: list[Part]) -> np.ndarray:
 
 
 def _refuse_repeats_in(stack: Rows, part: Part) -> None:
-    groups = {role: grouping.take(part.rows) for role, grouping in stack.groups.items()}
-    refuse_repeated_ids(groups, lambda row: stack.place(int(part.rows[row])))
+    refuse_repeated_ids(at_rows(stack.groups, part.rows), part.among(stack.place))
 
 
-def _keys_by_order(stack: Rows, parts: list[Part]) -> np.ndarray:
+def _keys_by_order(stack: Rows, parts: list[Part], hint: str) -> np.ndarray:
     """The nth row of a model in a data set and fold pairs with the nth of the others."""
     groups = [stack.groups[role] for role in (*BLOCKS, "fold") if role in stack.groups]
     cells = crossed(groups).codes if groups else np.zeros(len(stack), np.int8)
@@ -235,29 +220,28 @@ def _keys_by_order(stack: Rows, parts: list[Part]) -> np.ndarray:
             cell = first_row(sizes != expected)
             names = [str(grouping.name_at(first_row(cells == cell))) for grouping in groups]
             where = f" in {shown('/'.join(names))}" if names else ""
-            raise _Unpaired(
+            raise InputError(
                 f"{parts[0].title} has {counted(expected[cell], 'row')}{where} and "
-                f"{part.title} has {sizes[cell]:,}, so they cannot pair by order. {_USE_IDS}"
+                f"{part.title} has {sizes[cell]:,}, so they cannot pair by order. {_USE_IDS}{hint}"
             )
         keys[part.rows[np.argsort(cells[part.rows], kind="stable")]] = np.arange(len(part.rows))
     return keys
 
 
-def _agreed(labels: Grouping, stack: Rows, leads: np.ndarray) -> Grouping:
+def _agreed(labels: Grouping, stack: Rows, leads: np.ndarray, hint: str) -> Grouping:
     """Label codes in which a case has no label if any of its rows has none."""
     codes = labels.codes
     leading = codes.take(leads)
     differs = (codes != leading) & (codes >= 0) & (leading >= 0)
     if differs.any():
         row = first_row(differs)
-        ids = stack.groups.get("row_id")
-        which = "between rows paired by order"
-        if ids is not None:
-            which = f"for row id {shown(ids.name_at(row))}"
-        raise _Unpaired(
+        which, remedy = "between rows paired by order", _USE_IDS
+        if (ids := stack.groups.get("row_id")) is not None:
+            which, remedy = f"for row id {shown(ids.name_at(row))}", "Correct the label or the id."
+        raise InputError(
             f"Labels disagree {which}: {shown(labels.name_at(leads[row]))} at "
             f"{stack.place(int(leads[row]))}, but {shown(labels.name_at(row))} at "
-            f"{stack.place(row)}. {_USE_IDS if ids is None else 'Correct the label or the id.'}"
+            f"{stack.place(row)}. {remedy}{hint}"
         )
     agreed = codes.copy()
     agreed[leads[codes < 0]] = -1
@@ -300,13 +284,11 @@ def _gathered(part: Part, position: np.ndarray, paired: Rows, missing: str) -> d
             f"first row id {shown(paired.groups['row_id'].name_at(row))} at "
             f"{paired.place(row)}. {DROP_OR_WORST}"
         )
-
-    def gather(column: Numbers) -> Numbers:
-        absent = lacking if column.missing is None else lacking | column.missing[position]
-        values = read_only(column.values.take(position))
-        return Numbers(values, absent if absent.any() else None, column.is_half)
-
-    return {name: map_columns(gather, model) for name, model in part.models.items()}
+    absent = lacking if lacking.any() else None
+    return {
+        name: map_columns(lambda column: column.take(position).without(absent), model)
+        for name, model in part.models.items()
+    }
 
 
 def by_replicate(part: Part, replicate: Grouping, place: Place) -> list[Part]:
@@ -314,14 +296,11 @@ def by_replicate(part: Part, replicate: Grouping, place: Place) -> list[Part]:
     owners = replicate.take(part.rows)
     if not len(owners.names):  # a fixed model, beside one that has replicates
         owners = Grouping(np.zeros(len(part.rows), np.int8), np.ones(1, int))
-    require_complete(owners, option("replicate"), lambda row: place(int(part.rows[row])))
+    require_complete(owners, option("replicate"), part.among(place))
     check_models(len(owners.names) * len(part.models))
     parts = []
     for name, rows in zip(owners.names.tolist(), members(owners), strict=True):
-        models = {
-            f"{model}/{name}": map_columns(methodcaller("take", rows), scores)
-            for model, scores in part.models.items()
-        }
+        models = {f"{model}/{name}": at_rows(own, rows) for model, own in part.models.items()}
         parts.append(Part(part.name, part.rows[rows], models, name))
     return parts
 

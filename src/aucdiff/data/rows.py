@@ -4,9 +4,11 @@ import hashlib
 import os
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from typing import TypeVar, cast
 
 import numpy as np
 
+from aucdiff.array_types import read_only
 from aucdiff.data.class_columns import Model, Targets
 from aucdiff.data.containers import check_length
 from aucdiff.data.grouping import Grouping, factorize, joined, widened
@@ -14,16 +16,27 @@ from aucdiff.data.numbers import Numbers
 from aucdiff.data.options import Rules
 from aucdiff.data.wording import Place, option, row_index
 
-SORTED_GROUPS = (
-    "dataset",
-    "fold",
-    "imputation",
-    "censoring_by",
-)  # these head tables, so row order must not show in them
+# These head tables, so row order must not show in them.
+SORTED_GROUPS = ("dataset", "fold", "imputation", "censoring_by")
 _ONE_CLASS = np.array([""], object)
 
 # For each model, the column of scores of each replicate.
 Replicates = dict[str, dict[Hashable, str]]
+Columns = TypeVar("Columns")
+
+
+def at_rows(columns: Columns, rows: np.ndarray) -> Columns:
+    """Some rows of a column, or of each one in a dict, list or tuple. Other values stay."""
+    taken: object = columns
+    if isinstance(columns, np.ndarray):
+        taken = read_only(columns[rows] if columns.ndim == 1 else columns[:, rows])
+    elif isinstance(columns, Grouping | Numbers):
+        taken = columns.take(rows)
+    elif isinstance(columns, dict):
+        taken = {name: at_rows(own, rows) for name, own in columns.items()}
+    elif isinstance(columns, list | tuple):
+        taken = type(columns)(at_rows(own, rows) for own in columns)
+    return cast(Columns, taken)
 
 
 @dataclass
@@ -57,7 +70,7 @@ class Rows:
         return cls({name: Grouping(codes, _ONE_CLASS)}, numbers={"label": label}, place=place)
 
     def __len__(self) -> int:
-        return len(self.label)
+        return len(self.label.codes)
 
     @property
     def label(self) -> Grouping:
@@ -69,18 +82,13 @@ class Rows:
         return str(next(iter(self.labels)))
 
     @property
-    def weights(self) -> Numbers | None:
-        return self.numbers.get("weights")
-
-    @property
     def classes(self) -> list[Hashable]:
         """What a model with several columns has a column for: each class, or each label."""
         return list(self.labels) if len(self.labels) > 1 else self.label.names.tolist()
 
     def targets(self, rules: Rules, rows: slice = slice(None)) -> Targets:
         codes = None if len(self.labels) > 1 else self.label.codes[rows]
-        one_class = rules.positive is not None or bool(rules.negative)
-        return Targets(self.classes, codes, one_class, rules.logits)
+        return Targets(self.classes, codes, rules.names_a_class, rules.logits)
 
     def without_scores(self, kept: np.ndarray) -> "Rows":
         """Some rows' labels and design. Labels keep all their names."""
@@ -91,26 +99,28 @@ class Rows:
                 for name, label in self.labels.items()
             },
             models={},
-            groups={role: grouping.take(kept) for role, grouping in self.groups.items()},
-            numbers={role: column.take(kept) for role, column in self.numbers.items()},
-            slices={name: grouping.take(kept) for name, grouping in self.slices.items()},
+            groups=at_rows(self.groups, kept),
+            numbers=at_rows(self.numbers, kept),
+            slices=at_rows(self.slices, kept),
             place=lambda row: self.place(int(kept[row])),
             notes=list(self.notes),
         )
 
     def add_group(self, role: str, columns: list[object]) -> None:
         """Several columns are crossed."""
-        parts = [factorize(column, option(role), sort=role in SORTED_GROUPS) for column in columns]
-        for part in parts:
-            check_length(len(part), option(role), len(self))
+        parts = [self.grouped(column, role, sort=role in SORTED_GROUPS) for column in columns]
         self.groups[role] = widened(joined(parts))
         if role == "fold" and len(parts) > 1:
             self.folds_per_repeat = len(parts[-1].names)
 
     def add_slices(self, name: str, column: object) -> None:
-        grouping = factorize(column, option("slices"))
-        check_length(len(grouping), option("slices"), len(self))
-        self.slices[name] = grouping
+        self.slices[name] = self.grouped(column, "slices")
+
+    def grouped(self, column: object, role: str, *, sort: bool = True) -> Grouping:
+        what = option(role)
+        grouping = factorize(column, what, sort=sort)
+        check_length(len(grouping), what, len(self))
+        return grouping
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,7 @@ class AnyPasses(Term):
 
     def of_rows(self, rows: ScoredRows, column: str, span: slice) -> Floats:
         passed = rows.scores(column, span)
-        tries = np.ones(len(passed)) if rows.tries is None else rows.tries(column, span)
-        if column in rows.outcome_columns:
-            tries = rows.outcome_columns[column][span]
+        tries = rows.outcome_columns[column][span] if rows.outcome_columns else np.ones(len(passed))
         if (fewest := int(tries.min(initial=self.drawn))) < self.drawn:
             raise InputError(
                 f"pass@{self.drawn} needs at least {self.drawn:,} tries at each row, but model "

@@ -198,7 +198,6 @@ class ScoredRows(NamedTuple):
     # A threshold in the user's units, as one for a column's stored scores.
     stored_threshold: Callable[[str, float], float] = unchanged
     observed: Floats | None = None  # a numeric outcome
-    tries: Callable[[str, slice], Indexes] | None = None  # as `scores`, which are their means
     follow_up: FollowUp | None = None
     outcome_columns: Mapping[str, np.ndarray] = MappingProxyType({})  # as `Outcome.columns`
 

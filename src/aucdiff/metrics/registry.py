@@ -131,11 +131,13 @@ def find_metric(metric: object) -> Metric:
 
 def find_metrics(metrics: Metrics) -> tuple[Metric, ...]:
     """Each metric once, in the order given. `None` is the default."""
-    given = DEFAULT_METRICS if metrics is None else metrics
-    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if metrics is None:
+        return ROC_AREA, PR_AREA
+    is_several = isinstance(metrics, Iterable) and not isinstance(metrics, str)
     by_name: dict[str, Metric] = {}
-    for metric in map(find_metric, several):
-        if by_name.setdefault(metric.name, metric) != metric:
+    for metric in map(find_metric, metrics if is_several else [metrics]):
+        first = by_name.setdefault(metric.name, metric)
+        if first is not metric and first != metric:
             raise InputError(f"Two different metrics are named {metric.name!r}. Rename one.")
     if not by_name:
         raise InputError(f"metrics is empty: name at least one, such as {DEFAULT_METRIC!r}.")

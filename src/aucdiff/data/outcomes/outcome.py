@@ -8,10 +8,9 @@ import numpy as np
 
 from aucdiff.array_types import Floats, read_only
 from aucdiff.data.class_columns import Model
-from aucdiff.data.grouping import Grouping
 from aucdiff.data.numbers import Numbers
 from aucdiff.data.options import MAX_VALUE, Rules
-from aucdiff.data.rows import Rows
+from aucdiff.data.rows import Rows, at_rows
 from aucdiff.data.wording import first_row, option
 from aucdiff.errors import InputError
 
@@ -110,15 +109,7 @@ class Outcome:
 
     def take(self, rows: np.ndarray) -> Self:
         """The outcome of some rows, by position."""
-        taken: dict[str, object] = {}
-        for name, values in vars(self).items():
-            if isinstance(values, np.ndarray):
-                taken[name] = read_only(values[rows])
-            elif isinstance(values, Grouping):
-                taken[name] = values.take(rows)
-            elif isinstance(values, dict):
-                taken[name] = {key: read_only(own[rows]) for key, own in values.items()}
-        return replace(self, **taken)  # type: ignore[arg-type]
+        return replace(self, **at_rows(vars(self), rows))
 
     def describe(self, strata: np.ndarray) -> str:
         """A few words, for the repr of Predictions."""

@@ -13,7 +13,7 @@ from aucdiff.data.options import Rules, checked_horizons
 from aucdiff.data.outcomes.classes import positive_columns
 from aucdiff.data.outcomes.outcome import Outcome, Parsed, Words
 from aucdiff.data.rows import Rows
-from aucdiff.data.wording import counted, first_row, listed, option, shown
+from aucdiff.data.wording import counted, first_row, listed, option, rows_and_first, shown
 from aucdiff.errors import InputError
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
@@ -48,15 +48,15 @@ class TimeToEvent(Outcome):
     def parse(cls, rows: Rows, rules: Rules) -> Parsed:
         names = rows.classes
         event, competing = _event_codes(names, rules, rows.notes)
-        status_of = np.full(len(names) + 1, CENSORED, np.int8)  # the last is for a missing label
-        status_of[event] = EVENT
-        status_of[competing] = COMPETING
+        status = (rows.label.codes == event).view(np.int8)  # EVENT, or else CENSORED
+        for code in competing:
+            status += np.int8(COMPETING) * (rows.label.codes == code)
         row_horizon = _row_horizons(rows)
         outcome = cls(
             rows.label_name,
             names[event],
             time=_checked_times(rows, rules),
-            status=read_only(status_of.take(rows.label.codes)),
+            status=read_only(status),
             horizons=rules.horizons if row_horizon is None else tuple(row_horizon.names.tolist()),
             row_horizon=row_horizon,
             censoring_by=rows.groups.get("censoring_by"),
@@ -175,13 +175,13 @@ def _checked_times(rows: Rows, rules: Rules) -> Floats:
     column = rows.numbers["time"]
     if column.missing is not None and rules.missing != "drop":
         raise InputError(
-            f"The time is missing in {counted(int(column.missing.sum()), 'row')}, first at "
-            f"{rows.place(first_row(column.missing))}. A censored row needs the time at which its "
-            f"follow-up ended. Fill it in, or set {option('missing', 'drop')}."
+            f"The time is missing {rows_and_first(column.missing, rows.place)}. A censored row "
+            f"needs the time at which its follow-up ended. Fill it in, or set "
+            f"{option('missing', 'drop')}."
         )
     times = column.with_nan()
-    if (wrong := (times < 0) | np.isinf(times)).any():
-        row = first_row(wrong)
+    if np.fmin.reduce(times) < 0 or np.fmax.reduce(times) == np.inf:
+        row = first_row((times < 0) | np.isinf(times))
         raise InputError(
             f"The time at {rows.place(row)} is {times[row]:g}. Times count from the start of "
             f"follow-up, so they must be finite and not negative. Check {option('time')}."
