@@ -12,7 +12,7 @@ from aucdiff.data.wording import option
 from aucdiff.errors import InputError
 from aucdiff.inference.problems import Problems, Sizes
 from aucdiff.kernels.jit import kernel
-from aucdiff.kernels.sums import heaviest_weights, sum_powers
+from aucdiff.kernels.sums import heaviest_weights, row_power_sums
 from aucdiff.metrics.metric import Metric
 from aucdiff.metrics.roc_area import ROC_AREA
 
@@ -94,29 +94,6 @@ class Units:
         sides = np.tile([False, True], self.bounds[-1])
         clusters = np.diff(np.flatnonzero(halves[::2] + halves[1::2]).searchsorted(self.bounds))
         return of_rows, row_power_sums(sides, halves, 2 * self.bounds), heaviest, clusters
-
-
-def row_power_sums(is_positive: Flags, weights: Floats | None, bounds: Indexes) -> Floats:
-    """Sums of the weights to the powers 0 to 3, as [power, segment, side]."""
-    sums = np.empty((4, len(bounds) - 1, 2))
-    if weights is not None:
-        sum_powers(read_only(is_positive), read_only(weights), bounds, sums)
-    elif len(bounds) == 2:
-        count = np.count_nonzero(is_positive)
-        sums[...] = count, len(is_positive) - count
-    else:
-        _count_sides(read_only(is_positive), bounds, sums[0])
-        sums[1:] = sums[0]
-    return sums
-
-
-@kernel
-def _count_sides(is_positive: Flags, bounds: Indexes, out: Floats) -> None:
-    for segment in range(len(bounds) - 1):
-        first, last, positives = bounds[segment], bounds[segment + 1], 0
-        for row in range(np.uint64(first), np.uint64(last)):
-            positives += is_positive[row]
-        out[segment, 0], out[segment, 1] = positives, last - first - positives
 
 
 @kernel

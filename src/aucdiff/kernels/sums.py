@@ -67,14 +67,27 @@ EXTRA_LINES = 2
 _AHEAD = 64  # A cell is fetched this many rows before it is read.
 
 
+def row_power_sums(is_positive: Flags, weights: Floats | None, bounds: Indexes) -> Floats:
+    """Sums of the weights to the powers 0 to 3, as [power, segment, side]."""
+    sums = np.empty((4, len(bounds) - 1, 2))
+    if weights is None and len(bounds) == 2:  # the usual call need compile nothing
+        count = np.count_nonzero(is_positive)
+        sums[...] = count, len(is_positive) - count
+    else:
+        sum_powers(
+            read_only(is_positive), None if weights is None else read_only(weights), bounds, sums
+        )
+    return sums
+
+
 @summing_kernel
-def sum_powers(is_positive: Flags, weights: Floats, bounds: Indexes, out: Floats) -> None:
+def sum_powers(is_positive: Flags, weights: Floats | None, bounds: Indexes, out: Floats) -> None:
     """Sum the weights to the powers 0 to 3, into `out[power, segment, side]`."""
     for segment in range(len(bounds) - 1):
         for side in range(2):
             count = first = second = third = 0.0
             for row in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
-                weight = weights[row] * (is_positive[row] != side)
+                weight = (1.0 if weights is None else weights[row]) * (is_positive[row] != side)
                 count += weight > 0
                 first += weight
                 second += weight * weight

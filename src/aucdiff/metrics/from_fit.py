@@ -8,21 +8,24 @@ passes of `part_sums`, and a last pass can take the `part_influences`.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from aucdiff.array_types import Flags, Floats, Indexes, Scores
+from aucdiff.kernels.sums import row_power_sums
 from aucdiff.kernels.threads import each, segment_runs
-from aucdiff.metrics.from_columns import segment_sums
-from aucdiff.metrics.logistic import SPAN, Regression, binned, fit, inverse, logits, risks_of
+from aucdiff.metrics.logistic import Regression, binned, fit, inverse, logits, risks_of
 from aucdiff.metrics.metric import Batch, Metric, MetricValues, ScoredRows, TermInfluences
 
 _WORTH_BINNING = 20_000  # rows
 # What remains after a step of Newton's method is about its square.
-_LAST_STEP = 3e-5
+_LAST_STEP, _LAST_STEP_IN_PARTS = 3e-5, 1e-4
+# The arithmetic of this many rows stays in the cache.
+_SPAN = 1 << 15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,19 +49,16 @@ class FitMetric(Metric):
         """Whether the equations have a root, given each class's extreme logits as [side, any]."""
         return (lowest[0] <= highest[0]) & (lowest[1] <= highest[1])
 
-    def is_finite_in_bins(self, logits: Floats, positives: Floats, negatives: Floats) -> bool:
-        """If so, the equations of the rows in those bins have a root too."""
-        classes = (logits[positives > 0], logits[negatives > 0])
-        ends = [[own.min(initial=np.inf), own.max(initial=-np.inf)] for own in classes]
-        return bool(self.is_finite(*np.transpose(ends)))
-
     def design(self, logits: Floats) -> Floats:
         return np.array([np.ones(len(logits)), *self.terms(logits)])
 
-    def regression(
-        self, logits: Floats, events: Floats, trials: Floats, bounds: Indexes
-    ) -> Regression:
-        return Regression(self.design(logits), events, trials, bounds, self.offset(logits))
+    def regression(self, rows: "_LogitRows", bounds: Indexes | None = None) -> Regression:
+        logits, is_positive, weights = rows
+        trials = np.ones(len(logits)) if weights is None else weights
+        bounds = np.array([0, len(logits)]) if bounds is None else bounds
+        return Regression(
+            self.design(logits), trials * is_positive, trials, bounds, self.offset(logits)
+        )
 
     def fit(self, regression: Regression) -> Floats:
         """From the coefficients that a faultless model has."""
@@ -69,75 +69,74 @@ class FitMetric(Metric):
 
 class _LogitRows(NamedTuple):
     logits: Floats
-    is_positive: Flags
+    is_positive: np.ndarray  # a flag or, for a bin of rows, their share
     weights: Floats | None
 
-    def take(self, rows: slice | Indexes) -> "_LogitRows":
+    def take(self, rows: slice | Indexes | Flags) -> "_LogitRows":
         weights = None if self.weights is None else self.weights[rows]
         return _LogitRows(self.logits[rows], self.is_positive[rows], weights)
+
+    def binned(self) -> "_LogitRows":
+        bins = binned(*self)
+        return _LogitRows(bins.logits, bins.events / bins.trials, bins.trials)
+
+    def extremes(self, starts: Indexes | Sequence[int] = (0,)) -> Floats:
+        """Each class's lowest and highest logit, as [end, side, segment]; NaN where it has none."""
+        sides = np.full((2, len(self.logits) + 1), np.nan)  # a segment may start at the end
+        sides[:, :-1] = np.where([self.is_positive > 0, self.is_positive < 1], self.logits, np.nan)
+        return np.array([end.reduceat(sides, starts, axis=1) for end in (np.fmin, np.fmax)])
 
 
 def measure_from_fit(metric: FitMetric, rows: ScoredRows, influences: bool) -> Batch:
     """Risks of 0 and 1 have no logit. Their rows are left out, and counted in `capped_rows`."""
-    values = np.empty((len(rows.columns), len(rows.bounds) - 1))
-    per_row = np.empty(values.shape)
-    found = np.empty((len(rows.columns), len(rows.is_positive))) if influences else None
+    values, per_row = found = np.empty((2, len(rows.columns), len(rows.bounds) - 1))
+    by_row = np.empty((len(rows.columns), len(rows.is_positive)))
 
     def run(task: tuple[int, slice]) -> int:
         column, segments = task
         bounds = rows.bounds[segments.start : segments.stop + 1]
         span = slice(bounds[0], bounds[-1])
         weights = None if rows.weights is None else rows.weights[span]
-        own = _LogitRows(
-            logits(rows.scores(rows.columns[column], span)), rows.is_positive[span], weights
-        )
-        out = np.empty(len(own.logits)) if found is None else found[column, span]
-        kept = np.isfinite(own.logits)
-        solved = _solve(metric, own, kept, bounds - bounds[0], out)
-        values[column, segments], per_row[column, segments] = solved
-        return len(kept) - int(np.count_nonzero(kept))
+        given = logits(rows.scores(rows.columns[column], span))
+        own, out = _LogitRows(given, rows.is_positive[span], weights), by_row[column, span]
+        if (is_finite := np.isfinite(given)).all():
+            found[:, column, segments] = _solve(metric, own, bounds - bounds[0], out)
+            return 0
+        used = np.flatnonzero(is_finite)
+        part, bounds = np.empty(len(used)), used.searchsorted(bounds - bounds[0])
+        found[:, column, segments] = _solve(metric, own.take(used), bounds, part)
+        out[:], out[used] = 0, part
+        return len(given) - len(used)
 
     tasks = product(range(len(values)), segment_runs(rows.bounds))
-    left_out = np.reshape(each(run, tasks, len(values) * len(rows.is_positive)), (len(values), -1))
-    sides = np.array([rows.is_positive, ~rows.is_positive])
-    weight = segment_sums(sides if rows.weights is None else sides * rows.weights, rows.bounds)
-    findings = MetricValues(values, per_row[..., None] * weight.T, capped_rows=left_out.sum(axis=1))
-    by_row = None if found is None else TermInfluences.as_given(found, values.shape[1])
-    return Batch([metric], [findings], by_row)
+    left_out = np.reshape(each(run, tasks, by_row.size), (len(values), -1))
+    weight = row_power_sums(rows.is_positive, rows.weights, rows.bounds)[1]
+    findings = MetricValues(values, per_row[..., None] * weight, capped_rows=left_out.sum(axis=1))
+    as_given = TermInfluences.as_given(by_row, len(weight)) if influences else None
+    return Batch([metric], [findings], as_given)
 
 
-def _solve(
-    metric: FitMetric, rows: _LogitRows, kept: Flags, bounds: Indexes, out: Floats
-) -> Floats:
+def _solve(metric: FitMetric, rows: _LogitRows, bounds: Indexes, out: Floats) -> Floats:
     """Each segment's coefficient, or NaN, and its `_row_influence`: [2, segment].
 
     `out[row]` gets a unit of weight's influence.
     """
-    if not kept.all():
-        used = np.flatnonzero(kept)
-        rows, bounds, part = rows.take(used), used.searchsorted(bounds), np.empty(len(used))
-        values = _solve(metric, rows, kept[used], bounds, part)
-        out[:], out[used] = 0, part
-        return values
-    values, sizes = np.full((2, len(bounds) - 1), np.nan), np.diff(bounds)
+    found, sizes = np.full((2, len(bounds) - 1), np.nan), bounds[1:] - bounds[:-1]
     for segment in np.flatnonzero(sizes > _WORTH_BINNING):
         own = slice(*bounds[segment : segment + 2])
-        values[:, segment] = _from_bins(metric, rows.take(own), out[own])
-    if (waiting := np.isnan(values[0])).any():
-        is_waiting = waiting.repeat(sizes)
-        out[is_waiting] = 0
-        waiting &= metric.is_finite(*_extremes(rows, is_waiting, bounds))
+        found[:, segment] = _from_bins(metric, rows.take(own), out[own])
+    if (waiting := np.isnan(found[0]) & (sizes > 0)).any():
+        out[waiting.repeat(sizes)] = 0
+        waiting &= metric.is_finite(*rows.extremes(bounds[:-1]))
     if waiting.any():
-        used = np.flatnonzero(waiting.repeat(sizes))
-        values[:, waiting], out[used] = _from_rows(metric, rows.take(used), sizes[waiting])
-    return values
+        used = waiting.repeat(sizes)
+        found[:, waiting], out[used] = _from_rows(metric, rows.take(used), sizes[waiting])
+    return found
 
 
 def _from_rows(metric: FitMetric, rows: _LogitRows, sizes: Indexes) -> tuple[Floats, Floats]:
     """What `_solve` gives for segments of these sizes, and the rows' influences."""
-    trials = np.ones(len(rows.logits)) if rows.weights is None else rows.weights
-    bounds = np.r_[0, sizes.cumsum()]
-    regression = metric.regression(rows.logits, trials * rows.is_positive, trials, bounds)
+    regression = metric.regression(rows, np.append(0, sizes.cumsum()))
     coefficients = metric.fit(regression)
     risks = risks_of(regression.fitted_logits(coefficients))
     per_score = inverse(regression.information(risks))[:, -1]
@@ -150,23 +149,26 @@ def _from_bins(metric: FitMetric, rows: _LogitRows, out: Floats) -> tuple[float,
 
     That step is the sum of the influences. The result is NaN where the bins prove too coarse.
     """
-    bins = binned(*rows)
-    if not metric.is_finite_in_bins(bins.logits, bins.events, bins.trials - bins.events):
+    bins = rows.binned()
+    if not metric.is_finite(*bins.extremes()):
         return np.nan, np.nan
-    coarse = metric.regression(
-        bins.logits, bins.events, bins.trials, np.array([0, len(bins.logits)])
-    )
+    coarse = metric.regression(bins)
     start = metric.fit(coarse)
     per_score = inverse(coarse.information(risks_of(coarse.fitted_logits(start))))[:, -1]
-    for begin in range(0, len(out), SPAN):
-        span = slice(begin, begin + SPAN)
-        own = rows.logits[span]
-        fine = replace(coarse, design=metric.design(own), offset=metric.offset(own))
-        errors = rows.is_positive[span] - risks_of(fine.fitted_logits(start))
-        np.multiply(fine.combined(per_score), errors, out=out[span])
+    for begin in range(0, len(out), _SPAN):
+        span = slice(begin, begin + _SPAN)
+        out[span] = _influences(metric, start, per_score, rows.logits[span], rows.is_positive[span])
     step = out.sum() if rows.weights is None else np.einsum("r,r", out, rows.weights)
     per_row = _row_influence(coarse, per_score).item()
     return float(start[0, -1] + step) if abs(step) < _LAST_STEP else np.nan, per_row
+
+
+def _influences(
+    metric: FitMetric, coefficients: Floats, per_score: Floats, logits: Floats, is_positive: Flags
+) -> Floats:
+    """Of a unit of each row's weight, in one segment."""
+    rows = metric.regression(_LogitRows(logits, is_positive, None))
+    return rows.combined(per_score) * (rows.events - risks_of(rows.fitted_logits(coefficients)))
 
 
 def _row_influence(rows: Regression, per_score: Floats) -> Floats:
@@ -174,27 +176,11 @@ def _row_influence(rows: Regression, per_score: Floats) -> Floats:
     return np.sqrt(rows.sums(rows.trials * rows.combined(per_score) ** 2) / rows.sums(rows.trials))
 
 
-def _extremes(rows: _LogitRows, counted: Flags, bounds: Indexes) -> tuple[Floats, Floats]:
-    """Each class's lowest and highest logit, as [side, segment]; NaN where it has none."""
-    lowest, highest = np.full((2, 2, len(bounds) - 1), np.nan)
-    for side, is_own in enumerate((rows.is_positive, ~rows.is_positive)):
-        own = np.flatnonzero(is_own & counted)
-        edges = own.searchsorted(bounds)
-        if (has_rows := np.diff(edges) > 0).any():
-            values, starts = rows.logits.take(own), edges[:-1][has_rows]
-            lowest[side, has_rows] = np.minimum.reduceat(values, starts)
-            highest[side, has_rows] = np.maximum.reduceat(values, starts)
-    return lowest, highest
-
-
-_LAST_STEP_IN_PARTS = 1e-4
-
-
 class Outline(NamedTuple):
     """Some rows of one column, in a few thousand bins. It serves every metric of the family."""
 
-    bins: Floats  # [logit or positives or negatives, bin]
-    lowest: Floats  # each class's extreme logits
+    bins: _LogitRows
+    lowest: Floats  # each class's extreme logits, as [side, 1]
     highest: Floats
     left_out: int  # rows with a risk of 0 or 1
 
@@ -206,25 +192,21 @@ class Solution(NamedTuple):
     influence_bound: Floats  # as that of `MetricValues`: [side]
 
 
-def outline(is_positive: Flags, scores: Scores, weights: Floats | None) -> Outline:
+def _with_logits(is_positive: Flags, scores: Scores, weights: Floats | None) -> _LogitRows:
     given = logits(scores)
-    kept = np.isfinite(given)
-    given, is_positive = given[kept], is_positive[kept]
-    classes = (given[is_positive], given[~is_positive])
-    return Outline(
-        _bins(given, is_positive, None if weights is None else weights[kept]),
-        np.array([own.min(initial=np.inf) for own in classes]),
-        np.array([own.max(initial=-np.inf) for own in classes]),
-        len(kept) - len(given),
-    )
+    return _LogitRows(given, is_positive, weights).take(np.isfinite(given))
+
+
+def outline(is_positive: Flags, scores: Scores, weights: Floats | None) -> Outline:
+    rows = _with_logits(is_positive, scores, weights)
+    lowest, highest = rows.extremes()
+    return Outline(rows.binned(), lowest, highest, len(scores) - len(rows.logits))
 
 
 def merged(outlines: Sequence[Outline]) -> Outline:
     bins, lowest, highest, left_out = zip(*outlines, strict=True)
-    given, *by_class = np.concatenate(bins, axis=1)
-    is_positive = np.repeat([True, False], len(given))
-    joined = _bins(np.tile(given, 2), is_positive, np.concatenate(by_class))
-    return Outline(joined, np.min(lowest, axis=0), np.max(highest, axis=0), sum(left_out))
+    joined = _LogitRows(*np.concatenate(bins, axis=1)).binned()
+    return Outline(joined, np.fmin.reduce(lowest), np.fmax.reduce(highest), sum(left_out))
 
 
 def part_sums(
@@ -235,74 +217,53 @@ def part_sums(
     weights: Floats | None,
 ) -> Floats:
     """The log-likelihood, its gradient and the information, flat. They add up over parts."""
-    rows = _regression(metric, is_positive, scores, weights)
-    found = (rows.log_likelihood(coefficients), *rows.equations(coefficients))
-    return np.concatenate([values.ravel() for values in found])
+    rows, terms = metric.regression(_with_logits(is_positive, scores, weights)), coefficients.size
+    if not len(rows.trials):
+        return np.zeros(1 + terms + terms**2)
+    return np.concatenate([rows.log_likelihood(coefficients), *rows.equations(coefficients)], None)
 
 
 def solve(metric: FitMetric, whole: Outline, total: Callable[[Floats], Floats]) -> Solution:
     """`total(coefficients)` is the sum of `part_sums` over all parts."""
-    ends = metric.design(np.nan_to_num([whole.lowest.min(), whole.highest.max()]))
+    ends = metric.design(np.array([whole.lowest.min(), whole.highest.max()]))
     start = np.zeros((1, len(ends)))
     if not metric.is_finite(whole.lowest, whole.highest):
         return Solution(np.nan, start, start, np.full(2, np.nan))
-    given, positives, negatives = whole.bins
-    coarse = metric.regression(given, positives, positives + negatives, np.array([0, len(given)]))
-    if metric.is_finite_in_bins(given, positives, negatives):
+    coarse = metric.regression(whole.bins)
+    if metric.is_finite(*whole.bins.extremes()):
         start = metric.fit(coarse)
     passes = _Passes(total, np.abs(ends).max(axis=1)[None])
     coefficients = fit(passes, start, _LAST_STEP_IN_PARTS)
     per_score = inverse(passes.information)[:, -1]
-    bound = _row_influence(coarse, per_score) * whole.bins[1:].sum(axis=1)
+    weight = np.sum([coarse.events, coarse.trials - coarse.events], axis=1)
+    bound = _row_influence(coarse, per_score) * weight
     return Solution(coefficients[0, -1], coefficients, per_score, bound)
 
 
 def part_influences(
     metric: FitMetric, solution: Solution, is_positive: Flags, scores: Scores
 ) -> Floats:
-    """Of a unit of each row's weight."""
-    rows = _regression(metric, is_positive, scores, None)
-    risks = risks_of(rows.fitted_logits(solution.coefficients))
-    return (rows.combined(solution.per_score) * (rows.events - rows.trials * risks))[:-1]
+    given = logits(scores)
+    found, used = np.zeros(len(given)), np.isfinite(given)
+    found[used] = _influences(
+        metric, solution.coefficients, solution.per_score, given[used], is_positive[used]
+    )
+    return found
 
 
 class _Passes:
     """A `Likelihood` that reads all the parts once for each set of coefficients."""
 
     def __init__(self, total: Callable[[Floats], Floats], extent: Floats) -> None:
-        self._total, self._extent = total, extent
-        self._known: dict[bytes, Floats] = {}
+        self._sums, self._extent = cache(lambda *at: total(np.array([at]))), extent
 
     def equations(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        terms, sums = coefficients.size, self._sums(coefficients)
+        terms, sums = coefficients.size, self._sums(*coefficients[0])
         self.information = sums[1 + terms :].reshape(1, terms, terms)
         return sums[None, 1 : 1 + terms], self.information
 
     def log_likelihood(self, coefficients: Floats) -> Floats:
-        return self._sums(coefficients)[:1]
+        return self._sums(*coefficients[0])[:1]
 
     def extent(self) -> Floats:
         return self._extent
-
-    def _sums(self, coefficients: Floats) -> Floats:
-        if (key := coefficients.tobytes()) not in self._known:
-            self._known[key] = self._total(coefficients)
-        return self._known[key]
-
-
-def _regression(
-    metric: FitMetric, is_positive: Flags, scores: Scores, weights: Floats | None
-) -> Regression:
-    """Rows that are left out get no weight. One more such row keeps a part from being empty."""
-    given = np.append(logits(scores), np.inf)
-    kept = np.isfinite(given)
-    trials = kept * (1.0 if weights is None else np.append(weights, 0))
-    events = trials * np.append(is_positive, False)
-    return metric.regression(np.where(kept, given, 0), events, trials, np.array([0, len(given)]))
-
-
-def _bins(given: Floats, is_positive: Flags, weights: Floats | None) -> Floats:
-    if not len(given):
-        return np.empty((3, 0))
-    bins = binned(given, is_positive, weights)
-    return np.array([bins.logits, bins.events, bins.trials - bins.events])

@@ -5,12 +5,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from aucdiff.array_types import Flags, Floats, Indexes, Scores
+from aucdiff.array_types import Flags, Floats, Indexes, Scores, read_only
+from aucdiff.kernels.jit import kernel, summing_kernel
 
 # Rows with nearly the same logit are fitted as one. This many bins move a fit by about 1e-6.
 BINS = 4096
-# The arithmetic of this many rows stays in the cache.
-SPAN = 1 << 15
 _MOST_STEPS = 200
 # The most that a step moves any row's logit. Below the first it cannot overshoot.
 _SAFE_STEP, _LONGEST_STEP = 0.5, 20.0
@@ -54,17 +53,13 @@ class Regression:
     offset: Floats | None = None
 
     def sums(self, values: Floats) -> Floats:
-        """Over each segment's rows, from [..., row] to [segment, ...]."""
-        return np.moveaxis(np.add.reduceat(values, self.bounds[:-1], axis=-1), -1, 0)
+        """Over each segment's rows, from [row] or [term, row] to [segment] or [segment, term]."""
+        return np.add.reduceat(values, self.bounds[:-1], axis=-1).T
 
     def combined(self, coefficients: Floats) -> Floats:
         """Each row's terms times its segment's [segment, term] coefficients."""
-        by_row = coefficients.T
-        if len(coefficients) > 1:
-            by_row = by_row.repeat(np.diff(self.bounds), axis=1)
-        total = self.design[0] * by_row[0]
-        for term, coefficient in zip(self.design[1:], by_row[1:], strict=True):
-            total += term * coefficient
+        total = np.zeros(self.design.shape[1])
+        _add_terms(read_only(self.design), read_only(coefficients), self.bounds, total)
         return total
 
     def fitted_logits(self, coefficients: Floats) -> Floats:
@@ -73,9 +68,9 @@ class Regression:
 
     def products(self, weights: Floats) -> Floats:
         """The weighted sums of the products of the terms, as [segment, term, term]."""
-        if len(self.bounds) == 2:
-            return np.einsum("ir,jr->ij", self.design * weights, self.design)[None]
-        return np.stack([self.sums(self.design * (term * weights)) for term in self.design], 1)
+        sums = np.empty((len(self.bounds) - 1, len(self.design), len(self.design)))
+        _sum_products(read_only(self.design), read_only(weights), self.bounds, sums)
+        return sums
 
     def information(self, risks: Floats) -> Floats:
         return self.products(self.trials * risks * (1 - risks))
@@ -94,6 +89,26 @@ class Regression:
 
     def extent(self) -> Floats:
         return np.maximum.reduceat(np.abs(self.design), self.bounds[:-1], axis=1).T
+
+
+@kernel
+def _add_terms(design: Floats, coefficients: Floats, bounds: Indexes, total: Floats) -> None:
+    for segment in range(len(bounds) - 1):
+        for term in range(len(design)):
+            coefficient = coefficients[segment, term]
+            for row in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
+                total[row] += design[term, row] * coefficient
+
+
+@summing_kernel
+def _sum_products(design: Floats, weights: Floats, bounds: Indexes, sums: Floats) -> None:
+    for segment in range(len(bounds) - 1):
+        for one in range(len(design)):
+            for other in range(one + 1):
+                total = 0.0
+                for row in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
+                    total += design[one, row] * design[other, row] * weights[row]
+                sums[segment, one, other] = sums[segment, other, one] = total
 
 
 class Penalised(NamedTuple):
@@ -177,20 +192,24 @@ class Bins(NamedTuple):
 
 def binned(logits: Floats, is_positive: Flags, weights: Floats | None) -> Bins:
     """Few rows are merged only where their logits, which must be finite, are equal."""
-    codes = np.empty(len(logits), np.int16)
-    by_class, totals = np.zeros(2 * BINS), np.zeros(BINS)
-    low, high = logits.min(), logits.max()
-    for begin in range(0, len(logits), SPAN):
-        span = slice(begin, begin + SPAN)
-        if len(logits) <= BINS:
-            own = np.unique(logits, return_inverse=True)[1]
-        else:
-            own = ((logits[span] - low) * ((BINS - 1) / ((high - low) or 1))).astype(np.intp)
-        weight = None if weights is None else weights[span]
-        codes[span] = own
-        totals += np.bincount(own, logits[span] if weight is None else logits[span] * weight, BINS)
-        by_class += np.bincount(2 * own + is_positive[span], weight, 2 * BINS)
-    events, trials = by_class[1::2], by_class[::2] + by_class[1::2]
-    used = trials > 0
-    places = np.maximum(used.cumsum() - 1, 0)
-    return Bins(totals[used] / trials[used], events[used], trials[used], places, codes)
+    if len(logits) <= BINS:
+        codes = np.unique(logits, return_inverse=True)[1].astype(np.int16)
+    else:
+        low, high = logits.min(), logits.max()
+        codes = ((logits - low) * ((BINS - 1) / ((high - low) or 1))).astype(np.int16)
+    sums = np.zeros((min(len(logits), BINS), 3))
+    _add_to_bins(codes, read_only(logits), read_only(is_positive), weights, sums)
+    used = sums[:, 2] > 0
+    totals, events, trials = sums[used].T
+    return Bins(totals / trials, events, trials, np.maximum(used.cumsum() - 1, 0), codes)
+
+
+@kernel
+def _add_to_bins(
+    codes: Indexes, logits: Floats, is_positive: Flags, weights: Floats | None, sums: Floats
+) -> None:
+    for row in range(len(codes)):
+        code, weight = np.uint64(codes[row]), 1.0 if weights is None else weights[row]
+        sums[code, 0] += weight * logits[row]
+        sums[code, 1] += weight * is_positive[row]
+        sums[code, 2] += weight

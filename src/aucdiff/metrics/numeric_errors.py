@@ -8,7 +8,7 @@ import numpy as np
 from aucdiff.array_types import Floats, Scores
 from aucdiff.errors import InputError
 from aucdiff.metrics.from_columns import TiedRuns, segment_sums, spread_over
-from aucdiff.metrics.from_means import ClassSums, MeanMetric, Term, measure_from_means
+from aucdiff.metrics.from_means import ClassSums, MeanMetric, Term
 from aucdiff.metrics.metric import ScoredRows
 
 
@@ -40,13 +40,16 @@ class PinballLoss(Error):
 
 @dataclass(frozen=True, kw_only=True)
 class MeanError(MeanMetric):
+    term: Error
     quantile: float | None = None  # of the outcome, that is the best constant; else its mean is
 
     def baseline_from_rows(self, rows: ScoredRows) -> Floats:
-        constants = _means(rows) if self.quantile is None else _quantiles(rows, self.quantile)
-        by_row = spread_over(constants, rows.bounds)
-        constant = rows._replace(columns=[""], scores=lambda _, span: by_row[span])
-        return measure_from_means([self], constant, influences=False).findings[0].value[0]
+        constants = (
+            _means(rows.labels, rows) if self.quantile is None else _quantiles(rows, self.quantile)
+        )
+        mean_term = _means(self.term(rows.labels, spread_over(constants, rows.bounds)), rows)
+        none, one = np.zeros_like(mean_term), np.ones_like(mean_term)
+        return self.value(ClassSums(none, one, none, mean_term))
 
 
 class RootMeanError(MeanError):
@@ -54,11 +57,15 @@ class RootMeanError(MeanError):
         return np.sqrt(sums.mean_term)
 
 
-def _means(rows: ScoredRows) -> Floats:
+def _means(values: Floats, rows: ScoredRows) -> Floats:
+    """In each segment; NaN without rows."""
     if rows.weights is None:
-        return segment_sums(rows.labels, rows.bounds) / np.maximum(np.diff(rows.bounds), 1)
-    weight = segment_sums(rows.weights, rows.bounds)
-    return segment_sums(rows.weights * rows.labels, rows.bounds) / np.where(weight, weight, 1)
+        total, weight = segment_sums(values, rows.bounds), rows.bounds[1:] - rows.bounds[:-1]
+    else:
+        total, weight = (
+            segment_sums(x, rows.bounds) for x in (rows.weights * values, rows.weights)
+        )
+    return total / np.where(weight > 0, weight, np.nan)
 
 
 def _quantiles(rows: ScoredRows, quantile: float) -> Floats:
