@@ -112,24 +112,16 @@ def comparison_of(
         average=settings.average,
         group_weights=settings.group_weights,
     )
-    segments = len(analysis.problems.bounds) - 1
-    segments += sum(len(own.datasets) for own in analysis.slicing.breakdowns)
-    check_table_size(len(pairs) * segments * analysis.problems.class_count)
+    check_table_size(len(pairs) * analysis.problem_count)
     omissions: list[str] = []
     measurements = Measurements(analysis.estimates(pairs, omissions), analysis.estimates)
-    classes = predictions.classes or ()
-    layout = Layout(
-        predictions.models,
-        analysis.places,
-        classes,
-        settings.average,
-        predictions.outcome.has_classes,
-    )
-    curves = None
     study, reference = study_of(analysis), settings.reference
+    has_classes = predictions.outcome.has_classes
+    layout = Layout(study.models, analysis.places, study.classes, settings.average, has_classes)
+    curves = None
     # One curve over all rows would not be that of the areas within groups, or at several horizons.
     is_one_test = not (study.groups or "horizon" in analysis.places)
-    if is_one_test and predictions.outcome.has_classes and any(m.curve for m in settings.metrics):
+    if is_one_test and has_classes and any(m.curve for m in settings.metrics):
         bands = (predictions, settings.level, analysis.folds, settings.is_classic)
         curves = partial(curve_bands, *bands)
     return comparison_from(
@@ -159,8 +151,7 @@ def comparison_from(
         warn(note)
     notes = [*input_notes, *omissions, *study_notes]
     predictions = None if tables.analysis is None else tables.analysis.predictions
-    outcome = study.bare_outcome if predictions is None else predictions.outcome
-    notes += cautions(tables.evidence, tables.layout, tables.settings.level, outcome)
+    notes += cautions(tables.evidence, tables.layout, tables.settings.level, study.bare_outcome)
     return Comparison(
         tables, study, notes, curves=curves, obstacles=obstacles, predictions=predictions
     )
@@ -168,7 +159,7 @@ def comparison_from(
 
 def _predictions(labels: object, scores: object, positive: object, metrics: Metrics) -> Predictions:
     if not isinstance(labels, Predictions):
-        outcome = implied_outcome(find_metrics(metrics))
+        outcome = None if metrics is None else implied_outcome(find_metrics(metrics))
         if scores is None:
             return runs_as_predictions(labels, positive, outcome)
         return Predictions(labels, scores, positive=positive, outcome=outcome)

@@ -28,7 +28,7 @@ class Layout:
     @property
     def is_whole(self) -> Flags:
         """Which places are no slice, as [place, 1]."""
-        return np.reshape(self.places.get("slice", WHOLE_SLICE) == WHOLE_SLICE, (-1, 1))
+        return np.array(self.places.get("slice", WHOLE_SLICE) == WHOLE_SLICE).reshape(-1, 1)
 
     def class_axis(self, count: int) -> Axis:
         """For a metric with this many rows: one is over all the classes."""

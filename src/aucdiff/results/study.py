@@ -8,15 +8,14 @@ from typing import Literal
 import numpy as np
 
 from aucdiff.array_types import Flags, Indexes, Scores
+from aucdiff.data.outcomes.classes import Binary
 from aucdiff.data.outcomes.outcome import Outcome
-from aucdiff.data.outcomes.time_to_event import TimeToEvent
-from aucdiff.data.wording import listed, option, shown
+from aucdiff.data.wording import listed, shown
 from aucdiff.inference.analysis import Analysis
 from aucdiff.inference.designs.folds import FoldDesign, distinct_by_dataset
-from aucdiff.inference.designs.groups import sampled_units
 from aucdiff.inference.estimates import all_pairs
 from aucdiff.inference.intervals.evidence import Evidence
-from aucdiff.inference.problems import places
+from aucdiff.inference.problems import places, sampled_units
 from aucdiff.metrics.metric import Metric
 from aucdiff.predictions import Predictions
 from aucdiff.results.layout import Layout
@@ -39,7 +38,7 @@ class Study:
     rows: int  # distinct rows over all data sets; 0 from a table of results
     positive: object = None
     outcome: str = ""  # the name of the labels' column
-    bare_outcome: Outcome | None = None  # its kind and words, where no predictions are kept
+    bare_outcome: Outcome | None = None  # for its kind and words; none from a table of results
     reading: str = ""  # each column's role, and how rows were paired
     dropped: int = 0  # rows left out
     # For each file: "name", "rows" and "sha256". Hashing waits until it is asked for.
@@ -83,15 +82,7 @@ def below_chance(evidence: Evidence, level: float) -> Flags:
 
 def how_to_turn(outcome: Outcome | None) -> str:
     """The likely remedy for scores that rank below chance."""
-    if isinstance(outcome, TimeToEvent):
-        remedy = "are risks, leave out" if outcome.event_free else "are survival probabilities, add"
-        return f"If the scores {remedy} {option('event_free', True)}."
-    if outcome is not None and not outcome.has_classes:
-        return "Check that higher predictions mean higher values."
-    return (
-        f"If low scores mean positive, say so with {option('lower_is_positive')}; if the wrong "
-        f"class was taken as positive, name the right one with {option('positive')}."
-    )
+    return (outcome or Binary("")).how_to_turn()
 
 
 def cautions(
@@ -197,13 +188,14 @@ def study_of(analysis: Analysis) -> Study:
         rows=rows,
         positive=predictions.positive,
         outcome=outcome.name,
+        bare_outcome=outcome,
         reading=predictions.reading,
         dropped=predictions.dropped,
         inputs=predictions.inputs,
         sources=predictions.sources,
         datasets=() if predictions.dataset is None else tuple(predictions.dataset.names.tolist()),
         datasets_share_ids=partial(_datasets_share_ids, predictions),
-        slices=tuple(analysis.slicing.names) if predictions.slices else (),
+        slices=analysis.slice_names,
         classes=predictions.classes or (),
         several_labels=predictions.several_labels,
         folds=0 if folds is None else int(folds.folds.max()),
@@ -213,7 +205,7 @@ def study_of(analysis: Analysis) -> Study:
         groups=0 if predictions.within is None else len(predictions.within.names),
         replicates={model: len(own) for model, own in (predictions.replicates or {}).items()},
         imputations=0 if predictions.imputation is None else len(predictions.imputation.names),
-        horizons=outcome.horizons if isinstance(outcome, TimeToEvent) else (),
+        horizons=outcome.horizons,
         paired_replicates=replicates is not None
         and len(replicates.paired(all_pairs(len(replicates.members)))) > 0,
     )
