@@ -16,11 +16,12 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 import aucdiff
+from aucdiff.inference.cuts import Intervals
 from aucdiff.inference.designs.folds import FoldDesign
 from aucdiff.inference.problems import Problems
 from aucdiff.summaries.bands import heights_at, mean_band
 from aucdiff.summaries.operating import RATES
-from aucdiff.summaries.score_columns import Intervals, ScoreColumn
+from aucdiff.summaries.score_columns import ScoreColumn
 
 TARGETS = np.array([0.5, 0.8, 0.9, 0.95, 0.99])
 XS = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
@@ -142,7 +143,7 @@ def band_coverage(study, predictions, curve):
     intervals = Intervals(0.95)
     sample = ScoreColumn(Problems(predictions), "model").curve(intervals)
     shares = np.tile(np.array(XS)[:, None], len(sample.segments))
-    _, lower, upper = heights_at(sample, curve, shares, intervals)
+    _, lower, upper = heights_at(sample, curve, shares)
     return [held(lower[i], study.height(curve, x), upper[i]) for i, x in enumerate(XS)]
 
 
@@ -153,7 +154,7 @@ def mean_band_coverage(study, curve, sets, repeats, seed):
     rows = (drawn.labels, drawn.scores["model"][0])
     problems = Problems(aucdiff.Predictions(*rows, dataset=repeat, fold=part))
     intervals = Intervals(0.95, folds=FoldDesign(problems, 0))
-    band = mean_band(ScoreColumn(problems, "model").curve(intervals), curve, intervals)
+    band = mean_band(ScoreColumn(problems, "model").curve(intervals), curve)
     x, y, lower, upper = np.reshape(band[1:], (4, repeats, -1))
     return [held(lower[:, i], y[:, i].mean(), upper[:, i]) for i in np.searchsorted(x[0], XS)]
 

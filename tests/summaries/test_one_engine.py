@@ -5,11 +5,11 @@ import pytest
 
 import aucdiff
 from aucdiff import Predictions, compare
+from aucdiff.inference.cuts import Intervals
 from aucdiff.inference.designs.folds import FoldDesign
 from aucdiff.inference.problems import Problems
 from aucdiff.summaries.bands import curve_bands
 from aucdiff.summaries.decision_curves import decision_points
-from aucdiff.summaries.score_columns import Intervals
 
 pytestmark = pytest.mark.filterwarnings("ignore::aucdiff.DataWarning")
 DESIGNS = [
@@ -131,7 +131,7 @@ def test_curves_of_a_whole_design(study, method):
     predictions, _ = apart(study)
     problems, classic = Problems(predictions), method == "classic"
     folds = None if predictions.fold is None else FoldDesign(problems)
-    points = decision_points(problems, [0.3], Intervals(LEVEL, classic, folds))
+    points = decision_points(problems, [0.3], Intervals(LEVEL, method, folds))
     expected = from_compare(predictions, "net_benefit@threshold=0.3", method=method)
     assert_same(points[["net_benefit", "lower", "upper"]], expected)
 

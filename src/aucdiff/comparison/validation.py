@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from aucdiff.comparison.compare import comparison_of
 from aucdiff.comparison.result import Comparison
-from aucdiff.data.outcomes.time_to_event import TimeToEvent
 from aucdiff.data.wording import listed, option
 from aucdiff.errors import InputError
+from aucdiff.inference.cuts import Intervals
 from aucdiff.inference.designs.folds import check_ratio
 from aucdiff.inference.estimates import Method
 from aucdiff.inference.problems import Problems
@@ -26,7 +26,7 @@ from aucdiff.results.settings import Adjustment, Margin, Settings
 from aucdiff.summaries.calibration_curves import Calibration
 from aucdiff.summaries.decision_curves import decision_points, default_thresholds, risk_thresholds
 from aucdiff.summaries.operating import at_given_thresholds
-from aucdiff.summaries.score_columns import Intervals, as_test_sets, require_risks
+from aucdiff.summaries.score_columns import as_test_sets, require_risks
 
 MOST_THRESHOLDS = 10
 
@@ -80,7 +80,9 @@ class Validation(Comparison):
             errors=calibration.errors,
             risks=calibration.risks,
             benefits=with_uses(self._decision_points(chosen, grid, leading.is_pooled)),
-            counts=at_given_thresholds(problems, thresholds, level, self._settings.is_classic),
+            counts=at_given_thresholds(
+                problems, thresholds, Intervals(level, self._settings.method)
+            ),
             certain_rows=[
                 math.ceil(np.count_nonzero((risks == 0) | (risks == 1)) / copies)
                 for risks in map(problems.scores, problems.models)
@@ -96,7 +98,7 @@ class Validation(Comparison):
         if is_pooled:
             groups = np.zeros(len(self._study.datasets), int)
             pool = partial(pooled_evidence, groups=groups, settings=settings)
-        intervals = Intervals(settings.level, settings.is_classic, analysis.folds)
+        intervals = Intervals(settings.level, settings.method, analysis.folds)
         return decision_points(Problems(predictions), thresholds, intervals, pool)
 
 
@@ -202,7 +204,7 @@ def _require_one_outcome(predictions: Predictions) -> None:
             "validate judges the risk of an event, but these rows hold numbers or grades. Use "
             "compare."
         )
-    if isinstance(outcome, TimeToEvent) and len(outcome.horizons) != 1:
+    if outcome.has_times and len(outcome.horizons) != 1:
         raise InputError(
             f"A threshold of risk is for one time, so validate needs one {option('horizon')}. "
             f"From a long table, pick one horizon's rows with {option('where')}."

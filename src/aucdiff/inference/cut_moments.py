@@ -2,56 +2,43 @@
 
 A row's influence depends only on its class and on whether it is called. So the moments at every
 cut follow from running sums, as does the variance over clusters. The clusters' higher moments cost
-a pass over them for each cut, and censoring a pass over the rows.
+a pass over them for each cut. Under censoring, one pass over the rows carries all the cuts.
 """
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64
 
-from aucdiff.array_types import Floats, Indexes, read_only
-from aucdiff.inference.estimates import Contrasts
-from aucdiff.inference.influences import WeightedRows, moments_of_units
+from aucdiff.array_types import Floats, Indexes
 from aucdiff.inference.units import Units
-from aucdiff.kernels import curves
 from aucdiff.kernels.areas import GAP, HIT, TIED
-from aucdiff.kernels.jit import kernel, summing_kernel
+from aucdiff.kernels.jit import inlined, kernel, summing_kernel
 from aucdiff.kernels.steps import Steps
-from aucdiff.kernels.sums import (
-    CUBES,
-    FOURTHS,
-    MOMENTS,
-    POSITIVE_SQUARES,
-    SQUARES,
-    rows_by_code,
-)
-from aucdiff.metrics.from_means import InfluenceLine
-from aucdiff.metrics.metric import TermInfluences
+from aucdiff.kernels.sums import CUBES, FOURTHS, MOMENTS, POSITIVE_SQUARES, SQUARES, rows_by_code
 
 POSITIVE, NEGATIVE = 0, 1
 SIDE_OF_CELL = {GAP: NEGATIVE, HIT: POSITIVE, TIED: NEGATIVE}
-POWERS = {SQUARES: 2, CUBES: 3, FOURTHS: 4}
-# The most influences that are held at a time, under censoring.
-_MOST_AT_ONCE = 1 << 21
+# The most influences of clusters that are held at a time, under censoring.
+_MOST_AT_ONCE = 1 << 23
 # A difference of running sums that is this much smaller than they are is their rounding error.
 _ROUNDING = 1e-12
 
 
-class Points(NamedTuple):
-    """Cuts of the curves, as [cut, place]. A place is a segment, and one may come many times."""
+class Cuts(NamedTuple):
+    """Points of the curves, as [cut, place]. A place is a segment, and one may come many times."""
 
     step: Indexes  # the first that is not wholly called
     segment: Indexes  # [place]
-    partly: Floats | None = None  # the share of each of that step's cells that is called
+    partly: Floats | None = None  # [cell, cut, place]: the share of that step that is called
 
 
 @dataclass
 class RankedRows:
-    """Moments are [moment, cut, place], and each `line` is [cut, place, side]."""
+    """Each `influence` is that of a unit of weight, as [called or not, side, cut, place]."""
 
     steps: Steps
     _: KW_ONLY
@@ -60,7 +47,7 @@ class RankedRows:
     clusters: Units | None = None
     censored: Units | None = None  # where estimating the censoring adds to the influences
 
-    @cached_property
+    @property
     def segments(self) -> Indexes:
         return np.arange(len(self.steps.frame))
 
@@ -69,144 +56,127 @@ class RankedRows:
         """The weight before each step, as [side, step + segment]. A segment ends with its total."""
         return self._running(self.steps.counts)
 
-    def moments(self, points: Points, line: InfluenceLine, variance_only: bool) -> Floats:
-        """With `variance_only`, the third and fourth moments may be left at 0."""
+    def moments(self, cuts: Cuts, influence: Floats, variance_only: bool) -> Floats:
+        """As [moment, cut, place]. With `variance_only`, the third and fourth may be left at 0."""
         if self.censored is not None:
-            return self._censored_moments(self.censored, points, line)
+            return self._censored_moments(self.censored, cuts, influence)
         if self.clusters is None:
-            return self.row_moments(points, line, variance_only)
-        if variance_only and points.partly is None:
-            return self._cluster_variances(points, line)
-        return self._cluster_moments(self.clusters, points, line)
+            return self.row_moments(cuts, influence, variance_only)
+        if variance_only and cuts.partly is None:
+            return self._cluster_variances(cuts, influence)
+        return self._cluster_moments(self.clusters, cuts, influence)
 
-    def row_moments(self, points: Points, line: InfluenceLine, variance_only: bool) -> Floats:
+    def row_moments(self, cuts: Cuts, influence: Floats, variance_only: bool) -> Floats:
         """As if the rows were independent."""
-        slope, offset = (np.ascontiguousarray(np.moveaxis(own, -1, 0)) for own in line)
-        last = self.steps.bounds[1:] + self.segments
-        moments = np.zeros((MOMENTS, *points.step.shape))
-        for moment in [SQUARES] if variance_only else POWERS:
-            power, (table, running) = POWERS[moment], self._powers[moment]
-            above = running.take(points.step + points.segment, axis=1)
-            below = running[:, None, last[points.segment]] - above
-            by_side = above * _raised(slope + offset, power)
-            for cell, share in enumerate(() if points.partly is None else points.partly):
-                inside, side = table[points.step, cell], SIDE_OF_CELL[cell]
-                by_side[side] += inside * _raised(slope[side] * share + offset[side], power)
+        if_called, if_not = influence
+        end = self.steps.bounds[cuts.segment + 1] + cuts.segment
+        moments = np.zeros((MOMENTS, *cuts.step.shape))
+        for power, moment in enumerate([SQUARES] if variance_only else [SQUARES, CUBES, FOURTHS]):
+            by_cell, running = self._powers[power]
+            above = running.take(cuts.step + cuts.segment, axis=1)
+            below = running[:, None, end] - above
+            by_side = above * _raised(if_called, power + 2)
+            for cell, share in enumerate(() if cuts.partly is None else cuts.partly):
+                inside, side = by_cell[cuts.step, cell], SIDE_OF_CELL[cell]
+                mixed = share * if_called[side] + (1 - share) * if_not[side]
+                by_side[side] += inside * _raised(mixed, power + 2)
                 below[side] -= inside
-            by_side += np.maximum(below, 0) * _raised(offset, power)
+            by_side += np.maximum(below, 0) * _raised(if_not, power + 2)
             moments[moment] = by_side[POSITIVE] + by_side[NEGATIVE]
             if moment == SQUARES:
                 moments[POSITIVE_SQUARES] = by_side[POSITIVE]
         return moments
 
-    def _cluster_variances(self, points: Points, line: InfluenceLine) -> Floats:
+    def _cluster_variances(self, cuts: Cuts, influence: Floats) -> Floats:
         """A cluster's influence is linear in its four sums, so the variance is a quadratic form."""
-        products = self._cluster_products
-        here = products[points.step + points.segment]  # [cut, place, side, sum]
-        of_whole = products[self.steps.bounds[1:] + self.segments][points.segment, :, :2]
-        slope, offset = line
-        parts = [
-            np.einsum("cpi,cpij,cpj->cp", slope, here[..., :2], slope),
-            2 * np.einsum("cpi,cpij,cpj->cp", slope, here[..., 2:], offset),
-            np.einsum("cpi,pij,cpj->cp", offset, of_whole, offset),
-        ]
-        moments, variance = np.zeros((MOMENTS, *points.step.shape)), sum(parts)
-        moments[SQUARES] = np.where(variance < _ROUNDING * (parts[0] + parts[2]), 0.0, variance)
+        gain, base = influence[0] - influence[1], influence[1]
+        end = self.steps.bounds[cuts.segment + 1] + cuts.segment
+        here = self._cluster_products.take(cuts.step + cuts.segment, axis=2)
+        of_called = (gain[:, None] * here[:, :2] * gain).sum(axis=(0, 1))
+        across = (gain[:, None] * here[:, 2:] * base).sum(axis=(0, 1))
+        of_all = (base[:, None] * self._cluster_products[:, :2, None, end] * base).sum(axis=(0, 1))
+        moments, variance = np.zeros((MOMENTS, *cuts.step.shape)), of_called + 2 * across + of_all
+        moments[SQUARES] = np.where(variance < _ROUNDING * (of_called + of_all), 0.0, variance)
         return moments
 
-    def _cluster_moments(self, clusters: Units, points: Points, line: InfluenceLine) -> Floats:
+    def _cluster_moments(self, clusters: Units, cuts: Cuts, influence: Floats) -> Floats:
         """With each cluster's influences summed first."""
-        shape, weights = points.step.shape, clusters.problems.weights
-        segment = np.broadcast_to(points.segment, shape).ravel()
-        partly = np.zeros((3, 0)) if points.partly is None else points.partly.reshape(3, -1)
-        moments = np.zeros((MOMENTS, segment.size))
-        _sweep_clusters(
-            *self._rows_by_cell,
-            self.steps.bounds,
-            read_only(clusters.row_units()),
-            read_only(np.empty(0) if weights is None else weights),
-            clusters.bounds,
-            np.argsort(points.step.ravel() + segment),
-            np.array([points.step.ravel(), segment]),
-            np.ascontiguousarray(partly),
-            np.ascontiguousarray(np.reshape(line, (2, -1, 2))),
-            np.zeros((5, clusters.bounds[-1])),
-            moments,
-        )
-        return moments.reshape(MOMENTS, *shape)
+        *ranked, whole = self._clusters_by_rank
+        step, segment = cuts.step.ravel(), np.tile(cuts.segment, len(cuts.step))
+        partly = np.zeros((3, len(step))) if cuts.partly is None else cuts.partly.reshape(3, -1)
+        where = (step.argsort(), step, partly, clusters.bounds[[segment, segment + 1]])
+        moments = np.zeros((MOMENTS, len(step)))
+        _sweep_clusters(*ranked, whole, *where, influence.reshape(4, -1).copy(), moments)
+        return moments.reshape(MOMENTS, *cuts.step.shape)
 
-    def _censored_moments(self, units: Units, points: Points, line: InfluenceLine) -> Floats:
-        """By the engine's own pass, in which each cut is a column."""
-        if not np.array_equal(points.segment, self.segments):
-            return self._one_place_at_a_time(units, points, line)
-        problems, cells = units.problems, self.steps.cells
-        assert cells is not None
-        no_inflation = np.ones((len(self.segments), 2))
-        rows = WeightedRows(problems.labels, problems.weights, problems.bounds, no_inflation)
-        step, kind = np.divmod(cells, 3)
-        moments = np.empty((MOMENTS, *points.step.shape))
-        at_once = max(_MOST_AT_ONCE // len(problems.followed.labels), 1)
-        for first in range(0, len(points.step), at_once):
-            cuts = slice(first, first + at_once)
-            called = np.empty((len(points.step[cuts]), len(cells)))
-            for segment, (start, stop) in enumerate(pairwise(problems.bounds)):
-                edge, own = points.step[cuts, segment, None], slice(start, stop)
-                called[:, own] = step[own] < edge
-                if points.partly is not None:
-                    cut, row = np.nonzero(step[own] == edge)
-                    called[cut, start + row] = points.partly[
-                        kind[start + row], first + cut, segment
-                    ]
-            slopes, offsets = (np.ascontiguousarray(own[cuts, ..., None]) for own in line)
-            alone = Contrasts(len(called), np.empty((0, 2), np.intp))
-            found, _ = moments_of_units(TermInfluences(called, slopes, offsets), rows, units, alone)
-            moments[:, cuts] = found[0]
-        return moments
-
-    def _one_place_at_a_time(self, units: Units, points: Points, line: InfluenceLine) -> Floats:
-        """Each point becomes a cut of all the segments, with no influence in those of others."""
-        assert points.partly is None
-        segment = np.broadcast_to(points.segment, points.step.shape).ravel()
-        is_own = segment[:, None] == self.segments
-        spread = np.where(is_own[..., None], np.reshape(line, (2, -1, 1, 2)), 0.0)
-        each = Points(np.broadcast_to(points.step.reshape(-1, 1), is_own.shape), self.segments)
-        moments = self._censored_moments(units, each, InfluenceLine(*spread))
-        return moments[:, is_own].reshape(MOMENTS, *points.step.shape)
+    def _censored_moments(self, units: Units, cuts: Cuts, influence: Floats) -> Floats:
+        if not np.array_equal(cuts.segment, self.segments):
+            # Each point becomes a cut of all the segments, with no influence in those of others.
+            is_own = np.tile(cuts.segment, len(cuts.step))[:, None] == self.segments
+            of_all = Cuts(np.broadcast_to(cuts.step.reshape(-1, 1), is_own.shape), self.segments)
+            moments = self._censored_moments(units, of_all, influence.reshape(2, 2, -1, 1) * is_own)
+            return moments[:, is_own].reshape(MOMENTS, *cuts.step.shape)
+        censoring = units.problems.censoring
+        assert censoring is not None
+        curve = (censoring.bounds, censoring.hazard, censoring.later)
+        edge = cuts.step + (np.zeros((3, 1, 1)) if cuts.partly is None else cuts.partly)
+        if_called, if_not = np.nan_to_num(influence)[:, list(SIDE_OF_CELL.values())]
+        by_cut = np.array([edge, if_called - if_not, if_not]).transpose(3, 1, 0, 2)
+        clusters = units.bounds[-1] if units.clustered else 0
+        moments = []
+        for some in np.array_split(by_cut, len(cuts.step) * clusters // _MOST_AT_ONCE + 1, axis=3):
+            by_cluster = np.zeros((clusters, some.shape[3]))
+            found = np.zeros((len(self.segments), 2, 3, some.shape[3]))
+            _sweep_times(*self._rows_by_time, *curve, some.copy(), units.bounds, by_cluster, found)
+            moments.append(np.array([found[:, POSITIVE, 0], *found.sum(axis=1).swapaxes(0, 1)]))
+        return np.concatenate(moments, axis=2).swapaxes(1, 2)
 
     @cached_property
-    def _powers(self) -> dict[int, tuple[Floats, Floats]]:
-        """For each of `POWERS`, the sums by cell and their running totals."""
+    def _powers(self) -> list[tuple[Floats, Floats]]:
+        """For each of `powers`, the sums by cell and their running totals."""
         if self.powers is None:
-            return dict.fromkeys(POWERS, (self.steps.counts, self.called))
-        return {
-            moment: (table, self._running(table))
-            for moment, table in zip(POWERS, self.powers, strict=True)
-        }
+            return [(self.steps.counts, self.called)] * 3
+        return [(by_cell, self._running(by_cell)) for by_cell in self.powers]
+
+    @cached_property
+    def _clusters_by_rank(self) -> tuple[Indexes, Indexes, Floats, Floats]:
+        """Where each cell's rows start, their clusters and weights, and [side, cluster] totals."""
+        assert self.clusters is not None and self.steps.cells is not None
+        problems, codes = self.clusters.problems, self.clusters.row_units()
+        order, starts = rows_by_code(self.steps.cells, self.steps.counts.size)
+        weights = np.ones(len(order)) if problems.weights is None else problems.weights[order]
+        whole = np.bincount(
+            2 * codes + ~problems.labels, problems.weights, 2 * self.clusters.bounds[-1]
+        )
+        return starts, codes.take(order), weights, whole.reshape(-1, 2).T.astype(float, order="C")
 
     @cached_property
     def _cluster_products(self) -> Floats:
         """As `_running_products` leaves them."""
-        assert self.clusters is not None
-        weights = self.clusters.problems.weights
-        products = np.empty((len(self.steps.counts) + len(self.segments), 2, 4))
-        _running_products(
-            *self._rows_by_cell,
-            self.steps.bounds,
-            read_only(self.clusters.row_units()),
-            read_only(np.empty(0) if weights is None else weights),
-            np.zeros((self.clusters.bounds[-1], 4)),
-            products,
-        )
+        *ranked, whole = self._clusters_by_rank
+        products = np.zeros((2, 4, len(self.steps.counts) + len(self.segments)))
+        sums = np.column_stack([*np.zeros(whole.shape), *whole])
+        _running_products(*ranked, self.steps.bounds, sums, products)
         return products
 
     @cached_property
-    def _rows_by_cell(self) -> tuple[Indexes, Indexes]:
-        assert self.steps.cells is not None
-        return rows_by_code(self.steps.cells, self.steps.counts.size)
+    def _rows_by_time(self) -> tuple[Indexes, Indexes, Floats]:
+        """The first three arguments of `_sweep_times`."""
+        assert self.censored is not None
+        known, followed = self.censored.problems, self.censored.problems.followed
+        assert known.censoring is not None
+        order, starts = rows_by_code(known.censoring.cells, 3 * len(known.censoring.later))
+        codes, weights = np.zeros((len(order), 3), np.uint32), np.zeros((len(order), 2))
+        codes[known.among_followed, 0] = self.steps.cells
+        codes[:, 1] = followed.by_row(self.segments)
+        codes[:, 2] = self.censored.of(followed).row_units()
+        weights[known.among_followed, 0] = known.weights
+        weights[:, 1] = 1.0 if followed.weights is None else followed.weights
+        return starts, codes.take(order, axis=0), weights.take(order, axis=0)
 
     def _running(self, table: Floats) -> Floats:
         out = np.empty((2, len(table) + len(self.segments)))
-        curves.running_totals(table, self.steps.bounds, out)
+        _running_totals(table, self.steps.bounds, out)
         return out
 
 
@@ -216,93 +186,146 @@ def _raised(values: Floats, power: int) -> Floats:
 
 
 @kernel
+def _running_totals(table: Floats, bounds: Indexes, out: Floats) -> None:
+    """Over a segment's positives, and its negatives, before each step and after the last."""
+    for segment in range(len(bounds) - 1):
+        positives = negatives = 0.0
+        out[0, bounds[segment] + segment] = out[1, bounds[segment] + segment] = 0.0
+        for step in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
+            positives += table[step, HIT]
+            negatives += table[step, GAP] + table[step, TIED]
+            after = step + uint64(segment + 1)
+            out[0, after], out[1, after] = positives, negatives
+
+
+@kernel
 def _running_products(
-    rows: Indexes,
-    cell_bounds: Indexes,
-    step_bounds: Indexes,
-    clusters: Indexes,
-    weights: Floats,
-    sums: Floats,
-    products: Floats,
+    starts: Indexes, clusters: Indexes, weights: Floats, bounds: Indexes, sums: Floats, out: Floats
 ) -> None:
     """Before each step, the sums over clusters of each class's called weight times each of `sums`.
 
-    A cluster's `sums` come in as zeros. They are its called positives and negatives, and then all
-    its positives and negatives. `products` is [step + segment, side, sum].
+    A cluster's `sums` are its called positives and negatives, at first none, and then all its
+    positives and negatives. `out` is [side, sum, step + segment].
     """
-    for segment in range(len(step_bounds) - 1):
-        first, last = step_bounds[segment], step_bounds[segment + 1]
-        for cell in range(3 * first, 3 * last):
-            for at in range(cell_bounds[cell], cell_bounds[cell + 1]):
-                weight = weights[rows[at]] if len(weights) else 1.0
-                sums[clusters[rows[at]], 2 + int(cell % 3 != HIT)] += weight
-        products[first + segment] = 0.0
-        for step in range(first, last):
-            after = products[step + segment + 1]
+    for segment in range(len(bounds) - 1):
+        for step in range(bounds[segment], bounds[segment + 1]):
+            after = step + segment + 1
             for side in range(2):
                 for other in range(4):
-                    after[side, other] = products[step + segment, side, other]
+                    out[side, other, after] = out[side, other, after - 1]
             for cell in range(3 * step, 3 * step + 3):
                 side = int(cell % 3 != HIT)
-                for at in range(cell_bounds[cell], cell_bounds[cell + 1]):
-                    weight = weights[rows[at]] if len(weights) else 1.0
-                    own = sums[clusters[rows[at]]]
+                for at in range(starts[cell], starts[cell + 1]):
                     for other in range(4):
-                        after[side, other] += weight * own[other]
-                    own[side] += weight
+                        out[side, other, after] += weights[at] * sums[clusters[at], other]
+                    sums[clusters[at], side] += weights[at]
                     for other in range(2):
-                        after[other, side] += weight * own[other]
+                        out[other, side, after] += weights[at] * sums[clusters[at], other]
 
 
 @summing_kernel
 def _sweep_clusters(
-    rows: Indexes,
-    cell_bounds: Indexes,
-    step_bounds: Indexes,
+    starts: Indexes,
     clusters: Indexes,
     weights: Floats,
-    cluster_bounds: Indexes,
+    whole: Floats,
     order: Indexes,
-    points: Indexes,
+    steps: Indexes,
     partly: Floats,
-    line: Floats,
-    work: Floats,
+    spans: Indexes,
+    influence: Floats,
     moments: Floats,
 ) -> None:
-    """Go down the ranking, keeping each cluster's called weight, and stop at each point in `order`.
+    """Go down the ranking, keeping each cluster's called weight, and stop at each cut in `order`.
 
-    `rows` are listed by cell. `points` is [step or segment, point], and `line` is
-    [slope or offset, point, side]. `weights` and `partly` may be empty, and `work` is zero.
+    `spans[:, cut]` are the bounds of the clusters of the cut's segment.
     """
-    whole, called, in_step = work[:2], work[2:4], work[4]
-    segment, cell = -1, 0
-    for point in order:
-        step, slope, offset = points[0, point], line[0, point], line[1, point]
-        if points[1, point] != segment:
-            segment = points[1, point]
-            cell = 3 * step_bounds[segment]
-            for own in range(cell, 3 * step_bounds[segment + 1]):
-                for at in range(cell_bounds[own], cell_bounds[own + 1]):
-                    weight = weights[rows[at]] if len(weights) else 1.0
-                    whole[int(own % 3 != HIT), clusters[rows[at]]] += weight
-        while cell < 3 * step:
-            for at in range(cell_bounds[cell], cell_bounds[cell + 1]):
-                weight = weights[rows[at]] if len(weights) else 1.0
-                called[int(cell % 3 != HIT), clusters[rows[at]]] += weight
-            cell += 1
-        for own in range(3 if partly.size else 0):
-            part = slope[int(own != HIT)] * partly[own, point]
-            for at in range(cell_bounds[cell + own], cell_bounds[cell + own + 1]):
-                in_step[clusters[rows[at]]] += part * (weights[rows[at]] if len(weights) else 1.0)
+    called, share_called, reached = np.zeros(whole.shape), np.zeros(len(starts)), 0
+    for cut in order:
+        for cell in range(3 * reached, 3 * steps[cut] + 3):
+            share = 1.0 if cell // 3 < steps[cut] else partly[cell % 3, cut]
+            more, share_called[cell] = share - share_called[cell], share
+            for at in range(starts[cell], starts[cell + 1] if more else 0):
+                called[int(cell % 3 != HIT), clusters[at]] += more * weights[at]
+        reached = steps[cut]
+        of_tp, of_fp, of_fn, of_tn = influence[:, cut]
         squares = cubes = fourths = 0.0
-        for unit in range(
-            np.uint64(cluster_bounds[segment]), np.uint64(cluster_bounds[segment + 1])
-        ):
-            influence = slope[0] * called[0, unit] + offset[0] * whole[0, unit] + in_step[unit]
-            influence += slope[1] * called[1, unit] + offset[1] * whole[1, unit]
-            in_step[unit] = 0.0
-            squares += influence * influence
-            cubes += influence * influence * influence
-            fourths += influence * influence * influence * influence
-        moments[SQUARES, point], moments[CUBES, point] = squares, cubes
-        moments[FOURTHS, point] = fourths
+        for cluster in range(uint64(spans[0, cut]), uint64(spans[1, cut])):
+            own = (of_tp - of_fn) * called[0, cluster] + of_fn * whole[0, cluster]
+            own += (of_fp - of_tn) * called[1, cluster] + of_tn * whole[1, cluster]
+            squares += own * own
+            cubes += own * own * own
+            fourths += own * own * own * own
+        moments[SQUARES, cut], moments[CUBES, cut], moments[FOURTHS, cut] = squares, cubes, fourths
+
+
+@inlined
+def _own_influence(by_cut: Floats, segment: uint64, cell: uint64, cut: uint64) -> float:
+    step, kind = cell // uint64(3), cell % uint64(3)
+    share_called = min(max(by_cut[segment, kind, 0, cut] - step, 0.0), 1.0)
+    return share_called * by_cut[segment, kind, 1, cut] + by_cut[segment, kind, 2, cut]
+
+
+@inlined
+def _add_powers(out: Floats, segment: uint64, side: int, cut: uint64, influence: float) -> None:
+    square = influence * influence
+    out[segment, side, 0, cut] += square
+    out[segment, side, 1, cut] += square * influence
+    out[segment, side, 2, cut] += square * square
+
+
+@summing_kernel
+def _sweep_times(
+    starts: Indexes,
+    codes: Indexes,
+    weights: Floats,
+    groups: Indexes,
+    hazard: Floats,
+    later: Floats,
+    by_cut: Floats,
+    cluster_bounds: Indexes,
+    by_cluster: Floats,
+    out: Floats,
+) -> None:
+    """Sum the influences' powers, with the term of `Censoring`, by [segment, side, power, cut].
+
+    Rows come in order of time, and `starts` cuts them into the censoring's cells. Their `codes` are
+    the cell of the curve, the segment and the cluster. Their `weights` are that at the horizon,
+    which is 0 if censored, and that of sampling. `by_cut[segment, cell]` has the step that each cut
+    reaches, with its share; what being called adds to the influence; and the influence if not.
+
+    The innermost loops run over the cuts, so they vectorise.
+    """
+    cuts = uint64(by_cut.shape[3])
+    for group in range(len(groups) - 1):
+        # The influence of the rows that are still at risk, and what a row has lost so far.
+        remaining, lost = np.zeros(cuts), np.zeros(cuts)
+        for row in range(starts[3 * groups[group]], starts[3 * groups[group + 1]]):
+            cell, segment, weight = codes[row, 0], codes[row, 1], weights[row, 0]
+            for cut in range(cuts if weight else uint64(0)):
+                remaining[cut] += weight * _own_influence(by_cut, segment, cell, cut)
+        term, own = np.zeros(cuts), np.empty(cuts)
+        for step in range(groups[group], groups[group + 1]):
+            for kind in (GAP, TIED, HIT):  # events leave before tied censorings
+                if kind == HIT:
+                    per_row, share_censored = 1 / later[step] if later[step] else 0.0, hazard[step]
+                    for cut in range(cuts):
+                        lost[cut] += remaining[cut] * per_row * share_censored
+                        term[cut] = remaining[cut] * per_row - lost[cut]
+                for row in range(starts[3 * step + kind], starts[3 * step + kind + 1]):
+                    cell, segment, cluster = codes[row, 0], codes[row, 1], codes[row, 2]
+                    weight, sampling, side = weights[row, 0], weights[row, 1], int(cell % 3 != HIT)
+                    for cut in range(cuts):
+                        direct = weight * _own_influence(by_cut, segment, cell, cut)
+                        remaining[cut] -= direct
+                        own[cut] = direct + sampling * (term[cut] if kind == HIT else -lost[cut])
+                    if len(by_cluster):
+                        for cut in range(cuts):
+                            by_cluster[cluster, cut] += own[cut]
+                    else:
+                        for cut in range(cuts):
+                            _add_powers(out, segment, side, cut, own[cut])
+    for segment in range(len(out) if len(by_cluster) else 0):
+        for cluster in range(cluster_bounds[segment], cluster_bounds[segment + 1]):
+            for cut in range(cuts):
+                _add_powers(out, segment, NEGATIVE, cut, by_cluster[cluster, cut])

@@ -1,38 +1,27 @@
-"""What a cut-off needs beyond its rates: likelihood ratios, and the cost of choosing the best."""
+"""The rates of the two-by-two table at cut-offs, and what choosing a cut-off does to a gap."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
-import pandas as pd
+from scipy.special import gammaincinv
 
-from aucdiff.array_types import Flags, Floats, Indexes
-from aucdiff.inference.cut_moments import NEGATIVE, POSITIVE, Points
-from aucdiff.inference.cuts import CurveSample
+from aucdiff.array_types import Flags, Floats
+from aucdiff.inference.cut_moments import Cuts
+from aucdiff.inference.cuts import SHARES, CurveSample, share_metric
 from aucdiff.inference.distributions import critical
-from aucdiff.inference.estimates import Estimates, SampleInformation, Spread
-from aucdiff.inference.intervals.evidence import weigh
-from aucdiff.inference.problems import Problems
-from aucdiff.kernels.areas import HIT
-from aucdiff.metrics.rates import Calls, Rate
+from aucdiff.inference.estimates import Estimates, Method, SampleInformation, Spread
+from aucdiff.inference.units import enough_units
+from aucdiff.kernels.jit import inlined, kernel
+from aucdiff.metrics.rates import RATES, Calls, Rate
 
 Parts = TypeVar("Parts", Spread, SampleInformation)
-
-_RESAMPLES = 500
-# Beyond these, units are merged at random and thresholds are thinned. Neither changes the optimism
-# by as much as the resampling's own error, and they bound its cost.
-_MOST_UNITS, _MOST_CANDIDATES = 128, 128
-# More rows than this are dealt into those units by their counts, and not one by one.
-_MOST_SHUFFLED = 1 << 14
-# No resample chooses a threshold that is this many standard errors worse than the best.
-_OUT_OF_REACH = 6.0
-# Indexes that are equal on paper differ by less than this.
-_ROUNDING = 1e-12
-# The true index falls away from its peak, so a sample's best beats the peak by less than chance
-# alone would let it. This is taken off the normal quantile; it was chosen by simulation.
-_FOR_THE_PEAK = 0.35
+# By name, each as [value or lower or upper, cut, place].
+Rates = dict[str, Floats]
+RATIOS = ("lr_positive", "lr_negative")
 
 
 def ratio(top: Floats | float, bottom: Floats | float) -> Floats:
@@ -41,55 +30,108 @@ def ratio(top: Floats | float, bottom: Floats | float) -> Floats:
         return np.divide(top, bottom)
 
 
-def complement(rate: Floats) -> Floats:
-    """One minus a rate that is [value or lower or upper, ...], as are those below."""
-    return 1 - rate[[0, 2, 1]]
+def share_limits(
+    sample: CurveSample, cuts: Cuts, *names: str, method: Method | None = None
+) -> Rates:
+    """Some of `SHARES` at fixed thresholds."""
+    intervals = sample.intervals._replace(method=method or sample.intervals.method)
+    if sample.powers or sample.clusters or sample.copies or intervals.method == "classic":
+        return {name: intervals.of(sample.at_thresholds(cuts, name)) for name in names}
+    # For independent rows of equal weight, the rule of `compare` comes down to a formula in counts.
+    calls, found = sample.calls(cuts), {}
+    quantile, poisson = critical(intervals.level), gammaincinv([1, 2], 1 - intervals.level)
+    for name in names:
+        right, wrong = (calls[cell].ravel() for cell in SHARES[name])
+        found[name] = rate = np.empty((3, *cuts.step.shape))
+        _binomial(right, wrong, quantile, *poisson, rate.reshape(3, -1))
+        has_limits = enough_units(sample.counts, share_metric(name))[:, 0]
+        if not has_limits.all():
+            rate[1:, :, ~has_limits[cuts.segment]] = np.nan
+    return found
 
 
-def likelihood_ratios(
-    sensitivity: Floats, specificity: Floats, correlation: Floats | float = 0.0
-) -> tuple[Floats, Floats]:
+@kernel
+def _binomial(
+    right: Floats, wrong: Floats, z: float, for_one: float, for_two: float, out: Floats
+) -> None:
+    """Wilson's limits; but within two rows of an end, Poisson's for so many if that is wider."""
+    for at in range(len(right)):
+        rows = right[at] + wrong[at]
+        reach = z * math.sqrt(right[at] * wrong[at] / rows + z * z / 4) + z * z / 2
+        out[0, at] = right[at] / rows
+        out[1, at] = _fewest(right[at], reach, for_one, for_two) / rows
+        out[2, at] = 1 - _fewest(wrong[at], reach, for_one, for_two) / rows
+
+
+@inlined
+def _fewest(count: float, reach: float, for_one: float, for_two: float) -> float:
+    """The lower limit of a count, in a form that is exactly 0 at 0."""
+    poisson = for_one if count == 1 else for_two if count == 2 else count
+    return min(count * count / (count + reach), poisson)
+
+
+def rates_at(sample: CurveSample, cuts: Cuts, optimism: Floats | None = None) -> Rates:
+    """`SHARES` and `RATIOS`. A lower limit also falls as far as any optimism corrects its value."""
+    rates = share_limits(sample, cuts, *SHARES)
+    if optimism is not None:
+        for name, expected in corrected(sample.calls(cuts), optimism).items():
+            value, lower, _ = rates[name]
+            np.maximum(lower - np.fmax(value - expected, 0), 0, out=lower)
+    correlation = np.zeros(cuts.step.shape)
+    if sample.clusters or sample.censored:  # else the two classes are independent
+        of_sensitivity, of_specificity, of_mean = (
+            sample.at_thresholds(cuts, *names).models.variance[..., 0]
+            for names in (["sensitivity"], ["specificity"], ["sensitivity", "specificity"])
+        )
+        covariance = (of_sensitivity + of_specificity - 4 * of_mean) / 2
+        correlation = ratio(covariance, np.sqrt(of_sensitivity * of_specificity))
+        correlation = np.nan_to_num(correlation, posinf=0, neginf=0).clip(-1, 1)
+    ratios = np.empty((2, 3, *cuts.step.shape))
+    both = (rates[name].reshape(3, -1) for name in ("sensitivity", "specificity"))
+    _likelihood_ratios(*both, correlation.ravel(), ratios.reshape(2, 3, -1))
+    return rates | dict(zip(RATIOS, ratios, strict=True))
+
+
+def corrected(calls: Calls, optimism: Floats) -> Rates:
+    """The values alone, once sensitivity and specificity have fallen by their [side] optimism."""
+    missed = np.minimum(optimism[0] * (calls.tp + calls.fn), calls.tp)
+    alarms = np.minimum(optimism[1] * (calls.fp + calls.tn), calls.tn)
+    calls = Calls(calls.tp - missed, calls.fp + alarms, calls.fn + missed, calls.tn - alarms)
+    return {name: RATES[name].at(calls) for name in SHARES}
+
+
+@kernel
+def _likelihood_ratios(
+    sensitivity: Floats, specificity: Floats, correlation: Floats, out: Floats
+) -> None:
     """The positive and the negative ratio, with limits from the rates' (Donner and Zou 2012).
 
     `correlation` is that of the true-positive rate with the false-positive rate.
     """
-
-    def quotient(top: Floats, bottom: Floats) -> Floats:
-        lower = _least_ratio(top, bottom, correlation)
-        upper = ratio(1.0, _least_ratio(bottom, top, correlation))
-        return np.array([ratio(top[0], bottom[0]), lower, upper])
-
-    return (
-        quotient(sensitivity, complement(specificity)),
-        quotient(complement(sensitivity), specificity),
-    )
-
-
-def _least_ratio(top: Floats, bottom: Floats, correlation: Floats | float) -> Floats:
-    """The lesser x with (p - x q)^2 = a^2 - 2 r a b x + b^2 x^2.
-
-    `a` is the distance from p down to its limit, and `b` that from q up to its.
-    """
-    p, q = top[0], bottom[0]
-    a, b = p - top[1], bottom[2] - q
-    square, linear, constant = q**2 - b**2, p * q - correlation * a * b, p**2 - a**2
-    root = ratio(constant, linear + np.sqrt(np.abs(linear**2 - square * constant)))
-    return np.where((constant <= 0) & (q + b > 0), 0.0, root)
+    for at in range(len(correlation)):
+        tpr, tpr_low, tpr_high = sensitivity[0, at], sensitivity[1, at], sensitivity[2, at]
+        tnr, tnr_low, tnr_high = specificity[0, at], specificity[1, at], specificity[2, at]
+        r = correlation[at]
+        out[0, 0, at], out[1, 0, at] = tpr / (1 - tnr), (1 - tpr) / tnr
+        out[0, 1, at] = _least_ratio(tpr, tpr_low, 1 - tnr, 1 - tnr_low, r)
+        out[0, 2, at] = 1 / _least_ratio(1 - tnr, 1 - tnr_high, tpr, tpr_high, r)
+        out[1, 1, at] = _least_ratio(1 - tpr, 1 - tpr_high, tnr, tnr_high, r)
+        out[1, 2, at] = 1 / _least_ratio(tnr, tnr_low, 1 - tpr, 1 - tpr_low, r)
 
 
-def correlation_of_rates(of_sensitivity: Floats, of_specificity: Floats, of_mean: Floats) -> Floats:
-    """Of the true-positive with the false-positive rate, from variances: the last of their mean."""
-    covariance = (of_sensitivity + of_specificity - 4 * of_mean) / 2
-    found = ratio(covariance, np.sqrt(of_sensitivity * of_specificity))
-    return np.nan_to_num(found, posinf=0, neginf=0).clip(-1, 1)
+@inlined
+def _least_ratio(p: float, p_low: float, q: float, q_high: float, r: float) -> float:
+    """The lesser x with (p - x q)^2 = a^2 - 2 r a b x + b^2 x^2."""
+    a, b = p - p_low, q_high - q
+    square, linear, constant = q * q - b * b, p * q - r * a * b, p * p - a * a
+    root = constant / (linear + math.sqrt(abs(linear * linear - square * constant)))
+    return 0.0 if (constant <= 0) & (q_high > 0) else root
 
 
-def predictive_values(
-    positive: Floats, negative: Floats, prevalence: float
-) -> tuple[Floats, Floats]:
-    """From the likelihood ratios by Bayes's rule, which carries their limits over."""
-    odds = prevalence / (1 - prevalence)
-    return 1 - 1 / (1 + odds * positive), (1 / (1 + odds * negative))[[0, 2, 1]]
+def predictive_values(prevalence: float, *ratios: Floats) -> Rates:
+    """From the two likelihood ratios by Bayes's rule, which carries their limits over."""
+    if_called, if_not = (prevalence / (1 - prevalence) * own for own in ratios)  # the odds
+    return {"precision": 1 - 1 / (1 + if_called), "npv": 1 / (1 + if_not[[0, 2, 1]])}
 
 
 def at_prevalence(rate: Rate, prevalence: float) -> Rate:
@@ -130,149 +172,3 @@ def mixed(is_first: Flags, first: Estimates, second: Estimates) -> Estimates:
         gaps=choose(both, first.gaps, second.gaps),
         information=choose(is_first, first.information, second.information),
     )
-
-
-class BestCuts(NamedTuple):
-    """The step with each segment's largest Youden index. Steps run from high scores to low."""
-
-    best: Indexes
-    first: Indexes  # of the steps that could hold the population's best threshold, or -1
-    last: Indexes
-    optimism: Floats  # [side, segment]: by how much each class's rate flatters that threshold
-
-
-def best_cuts(problems: Problems, sample: CurveSample, level: float, seed: int) -> BestCuts:
-    """The steps must have every score."""
-    steps, segments = sample.steps, sample.segments
-    first, last = np.full((2, len(segments)), -1)
-    found = BestCuts(steps.bounds[:-1].copy(), first, last, np.zeros((2, len(segments))))
-    indexes = {}
-    for segment in np.flatnonzero(sample.counts.sizes.usable[:, 0]).tolist():
-        # The calls down to the end of each step, but for the last, which has no score.
-        tp, fp = sample.called[
-            :, steps.bounds[segment] + segment + 1 : steps.bounds[segment + 1] + segment
-        ]
-        indexes[segment] = index = tp / steps.positives[segment] - fp / steps.negatives[segment]
-        found.best[segment] += np.argmax(index >= index.max() - _ROUNDING)
-    sizes = _effective_sizes(sample, Points(found.best[None] + 1, segments), level)
-    for segment, index in indexes.items():
-        start, best, size = steps.bounds[segment], found.best[segment], sizes[:, segment]
-        largest_error = np.sqrt((1 / size).sum())
-        near = start + np.flatnonzero(index >= index[best - start] - _OUT_OF_REACH * largest_error)
-        if not len(near):
-            found.optimism[:, segment] = np.nan
-            continue
-        # Between a threshold and the best, the two classes' shares are equal if both are as good.
-        between = sample.called[:, near + segment + 1] - sample.called[:, [best + segment + 1]]
-        shares = np.abs(between) / [[steps.positives[segment]], [steps.negatives[segment]]]
-        error = np.sqrt(size @ shares / size.sum()) * largest_error
-        shortfall = index[best - start] - index[near - start] - _ROUNDING
-        plausible = near[shortfall <= max(critical(level) - _FOR_THE_PEAK, 0) * error]
-        found.first[segment], found.last[segment] = plausible[0], plausible[-1]
-        candidates = near[(shortfall <= _OUT_OF_REACH * error) & (steps.rows[near, HIT] > 0)]
-        out_of_bag = _out_of_bag_index(problems, sample, segment, candidates, seed)
-        # Each class brings optimism in proportion to the variance of its rate.
-        optimism = np.maximum(index[best - start] - out_of_bag, 0)
-        found.optimism[:, segment] = optimism * size[::-1] / size.sum()
-    return found
-
-
-def _effective_sizes(sample: CurveSample, points: Points, level: float) -> Floats:
-    """The rows for which Wilson's interval would be as wide as each rate's, as [side, segment]."""
-    sizes = []
-    for rate, rows in zip(
-        ("sensitivity", "specificity"), sample.counts.sizes.rows[:, 0].T, strict=True
-    ):
-        estimates = sample.at_thresholds(rate, points)
-        # Under either method: a classic interval has no width at a rate of 1.
-        limits = np.array(weigh(estimates, "small-sample").limits(level))[:, 0, :, 0]
-        distances = limits - estimates.models.value[0, :, 0]
-        # At a limit x, the distance is z sqrt(x (1 - x) / n). An end of the range tells nothing.
-        by_limit = ratio(critical(level) ** 2 * limits * (1 - limits), distances**2)
-        sizes.append(np.fmin.reduce([*np.where(by_limit > 1e-3, by_limit, np.nan), rows]))
-    return np.array(sizes)
-
-
-def _out_of_bag_index(
-    problems: Problems, sample: CurveSample, segment: int, candidates: Indexes, seed: int
-) -> float:
-    """The mean index of a resample's best threshold, on the units that the resample left out."""
-    if not len(candidates):
-        return np.nan
-    if len(candidates) > _MOST_CANDIDATES:
-        candidates = candidates[np.linspace(0, len(candidates) - 1, _MOST_CANDIDATES).astype(int)]
-    random = np.random.default_rng(seed)
-    if sample.powers is None and sample.clusters is None:
-        called = _deal_counts(sample, segment, candidates, random).cumsum(axis=2)
-    else:
-        called = _deal_rows(problems, sample, segment, candidates, random).cumsum(axis=2)
-    units = called.shape[1]
-    drawn = random.integers(units, size=(_RESAMPLES, units))
-    drawn += units * np.arange(_RESAMPLES)[:, None]
-    times = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
-
-    def indexes(counts: Floats) -> Floats:
-        sums = counts @ called  # [side, resample, candidate, then the whole class]
-        tpr, fpr = ratio(sums[..., :-1], sums[..., -1:])
-        return tpr - fpr
-
-    in_bag, left_out = indexes(times), indexes(1.0 * (times == 0))
-    chosen = (in_bag >= in_bag.max(axis=1, keepdims=True) - _ROUNDING).argmax(axis=1)
-    found = left_out[np.arange(_RESAMPLES), chosen]
-    found = found[~np.isnan(found + in_bag[:, 0])]
-    return found.mean() if len(found) else np.nan
-
-
-def _deal_counts(
-    sample: CurveSample, segment: int, candidates: Indexes, random: np.random.Generator
-) -> Floats:
-    """As `_deal_rows`, for independent rows of equal weight, which need only be counted."""
-    ends = np.append(candidates + 1, sample.steps.bounds[segment + 1]) + segment
-    counts = np.diff(sample.called[:, ends], prepend=0).astype(np.int64)
-    if counts.sum() > _MOST_SHUFFLED:
-        dealt = random.multinomial(counts, np.full(_MOST_UNITS, 1 / _MOST_UNITS))
-        return dealt.swapaxes(1, 2).astype(float)
-    side, column = np.divmod(np.arange(counts.size).repeat(counts.ravel()), len(ends))
-    return _by_unit(side, _shuffled_by_class(side, random), column, None, len(ends))
-
-
-def _deal_rows(
-    problems: Problems,
-    sample: CurveSample,
-    segment: int,
-    candidates: Indexes,
-    random: np.random.Generator,
-) -> Floats:
-    """The weight that each candidate adds, and then the rest, as [side, unit, candidate]."""
-    assert sample.steps.cells is not None
-    rows = slice(*problems.bounds[segment : segment + 2])
-    cells = sample.steps.cells[rows]
-    weights = None if problems.weights is None else problems.weights[rows]
-    # In order of score, the same rows fall into the same units however they were listed.
-    order = np.argsort(cells) if weights is None else np.lexsort((weights, cells))
-    step, kind = np.divmod(cells[order], 3)
-    side = np.where(kind == HIT, POSITIVE, NEGATIVE)
-    if sample.clusters is None:
-        unit = _shuffled_by_class(side, random)
-    else:
-        unit, names = pd.factorize(sample.clusters.row_units()[rows][order])
-        unit = random.permutation(len(names))[unit]
-    weights = None if weights is None else weights[order]
-    return _by_unit(side, unit, candidates.searchsorted(step), weights, len(candidates) + 1)
-
-
-def _shuffled_by_class(side: Indexes, random: np.random.Generator) -> Indexes:
-    """A number for each row, the positives' first, so that merged units share each class evenly."""
-    positives = np.count_nonzero(side == POSITIVE)
-    unit = np.empty(len(side), np.intp)
-    unit[side == POSITIVE] = random.permutation(positives)
-    unit[side == NEGATIVE] = random.permutation(len(side) - positives) + positives
-    return unit
-
-
-def _by_unit(
-    side: Indexes, unit: Indexes, column: Indexes, weights: Floats | None, columns: int
-) -> Floats:
-    units = min(int(unit.max()) + 1, _MOST_UNITS)
-    place = (side * units + unit % units) * columns + column
-    return np.bincount(place, weights, 2 * units * columns).reshape(2, units, columns).astype(float)

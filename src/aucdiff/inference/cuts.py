@@ -2,230 +2,200 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64
 
-from aucdiff.array_types import Flags, Floats, Indexes, Scores, read_only
-from aucdiff.inference.cut_moments import POWERS, SIDE_OF_CELL, Points, RankedRows
+from aucdiff.array_types import Cells, Flags, Floats, Indexes, Scores, read_only
+from aucdiff.inference.cut_moments import NEGATIVE, POSITIVE, SIDE_OF_CELL, Cuts, RankedRows
 from aucdiff.inference.designs.folds import FoldDesign, over_folds
 from aucdiff.inference.designs.follow_up import too_few_at_risk
 from aucdiff.inference.designs.imputations import over_imputations
 from aucdiff.inference.designs.one_test_set import on_test_sets
-from aucdiff.inference.estimates import Estimates
+from aucdiff.inference.estimates import Estimates, Method
 from aucdiff.inference.influences import MetricMoments
+from aucdiff.inference.intervals.evidence import weigh
 from aucdiff.inference.problems import Problems, Sizes
 from aucdiff.inference.units import SampleCounts, Units, inflations
-from aucdiff.kernels import areas, curves
-from aucdiff.kernels.steps import Steps
-from aucdiff.kernels.sums import (
-    MOMENTS,
-    SQUARES,
-    add_by_code,
-)
-from aucdiff.metrics.from_means import ClassSums, Formula, InfluenceLine, influence_line, value_of
+from aucdiff.kernels.areas import TIED
+from aucdiff.kernels.jit import kernel
+from aucdiff.kernels.steps import Steps, whole_curves
+from aucdiff.kernels.sums import SQUARES, add_by_code
 from aucdiff.metrics.metric import Metric
 from aucdiff.metrics.net_benefit import net_benefit
-from aucdiff.metrics.rate_at_found_cut import Axis, rate_at_found_cut
+from aucdiff.metrics.rate_at_found_cut import Axis, largest_influence, rate_at_found_cut
 from aucdiff.metrics.rate_at_threshold import rate_at_threshold
-from aucdiff.metrics.rates import RATES
+from aucdiff.metrics.rates import RATES, Calls
 
-# Up to this many cuts, a pass for each is quicker than a search for each row.
-_FEW_CUTS = 8
+# The rates that are the share of right calls in a row or a column of the two-by-two table.
+TP, FP, FN, TN = range(4)
+SHARES = {"sensitivity": (TP, FN), "specificity": (TN, FP), "precision": (TP, FP), "npv": (TN, FN)}
+_BENEFIT = replace(net_benefit("net_benefit", 0.5), range=(0.0, 1.0))
+_NO_PAIRS = np.empty((0, 2), np.intp)
+# Rows whose search for their step stays in the cache.
+_TILE = 1024
 
 
-class _Values(NamedTuple):
-    """A metric at each of some `Points`, flattened."""
+class Intervals(NamedTuple):
+    """The options of `compare` that decide an interval."""
 
-    value: Floats
-    line: InfluenceLine
-    influence_bound: Floats
+    level: float
+    method: Method = "small-sample"
+    folds: FoldDesign | None = None  # given these, a value is the mean over a data set's folds
+
+    def of(self, estimates: Estimates) -> Floats:
+        """As [value or lower or upper, cut, place]."""
+        limits = weigh(estimates, self.method).limits(self.level)
+        return np.array([estimates.models.value, *limits])[..., 0]
 
 
 @dataclass
 class CurveSample(RankedRows):
-    """One column's curve in each segment, and how its rows were sampled."""
+    """One column's curve in each segment, and how its rows were sampled.
+
+    Its estimates are [cut, place, 1]: each cut stands in for a model.
+    """
 
     counts: SampleCounts
-    folds: FoldDesign | None = None  # given these, estimates are of the mean over folds
-    classic: bool = False
+    intervals: Intervals
     is_late: Flags | None = None  # the segments with too few rows left at the horizon
+    copies: Sequence["CurveSample"] = ()  # the column in each imputation, for Rubin's rules
 
     @classmethod
-    def of(
-        cls,
-        problems: Problems,
-        steps: Steps,
-        folds: FoldDesign | None = None,
-        classic: bool = False,
-    ) -> "CurveSample":
-        """For a two-class problem. The steps must have `cells` if `needs_cells(problems)`."""
+    def of(cls, problems: Problems, steps: Steps, intervals: Intervals) -> "CurveSample":
+        """For a two-class problem. With weights or clusters, the steps must have `cells`."""
         units = Units(problems, problems.predictions.cluster)
-        powers = None
-        if problems.weights is not None:
-            powers = [_by_cell(steps, problems.weights**power) for power in POWERS.values()]
-        clusters = units if units.clustered else None
-        sample = cls(steps, units.counts(), folds, classic, powers=powers, clusters=clusters)
+        sample = cls(steps, units.counts(), intervals, clusters=units if units.clustered else None)
+        if (weights := problems.weights) is not None:
+            squares = weights * weights
+            powers = (squares, squares * weights, squares * squares)
+            sample.powers = [_by_cell(steps.cells, own, steps.rows) for own in powers]
         if problems.censoring is not None:
-            is_late = too_few_at_risk(problems, 1.0 if folds is None else folds.repeats)
-            sample.censored, sample.is_late = units, is_late[problems.dataset_codes]
+            repeats = 1.0 if intervals.folds is None else intervals.folds.repeats
+            sample.censored = units
+            sample.is_late = too_few_at_risk(problems, repeats)[problems.dataset_codes]
         return sample
 
-    def sums(self, points: Points) -> ClassSums:
-        """The weight of each class, and how much of it is called, at cuts between steps."""
-        tp, fp = self.called.take(points.step + points.segment, axis=1)
-        totals = (self.steps.positives[points.segment], self.steps.negatives[points.segment])
-        return ClassSums(*np.broadcast_arrays(*totals, tp, fp))
+    @property
+    def lacks_a_class(self) -> Flags:
+        return ~self.counts.sizes.usable[:, 0]
 
-    def at_thresholds(self, rate: str, points: Points) -> Estimates:
-        """One of `RATES` at thresholds that were fixed in advance, as [cut, place, 1]."""
-        metric = rate_at_threshold(rate, RATES[rate], 0.0)
-        values = _values(metric.value, self.sums(points))
-        return self._estimates(metric, points, [values], centred_by_class=False)
+    def calls(self, cuts: Cuts) -> Calls:
+        """The two-by-two table at cuts between steps; over imputations, its mean."""
+        if self.copies:
+            return Calls(*np.mean([own.calls(cuts) for own in self.copies], axis=0))
+        tp, fp = self.called.take(cuts.step + cuts.segment, axis=1)
+        positives, negatives = self.steps.positives, self.steps.negatives
+        return Calls(tp, fp, positives[cuts.segment] - tp, negatives[cuts.segment] - fp)
 
-    def at_found_cuts(self, rate: str, axis: Axis, shares: Floats) -> tuple[Estimates, Points]:
-        """Where these [cut, segment] shares of the positives ("tp") or negatives are called."""
+    def at_thresholds(self, cuts: Cuts, *shares: str) -> Estimates:
+        """At fixed thresholds: one of `SHARES`, or the mean of sensitivity and specificity."""
+        if self.copies:
+            return over_imputations([own.at_thresholds(cuts, *shares) for own in self.copies])
+        calls = self.calls(cuts)
+        value, influence = np.zeros(cuts.step.shape), np.zeros((4, *cuts.step.shape))
+        for right, wrong in map(SHARES.__getitem__, shares):
+            total = calls[right] + calls[wrong]
+            total[total <= 0] = np.nan
+            value += calls[right] / total
+            influence[right], influence[wrong] = calls[wrong] / total**2, -calls[right] / total**2
+        metric = share_metric("balanced_accuracy" if shares[1:] else shares[0])
+        value, influence = value / len(shares), influence.reshape(2, 2, *value.shape) / len(shares)
+        return self._estimates(metric, cuts, value, self._bound(cuts, influence), influence)
+
+    def at_found_cuts(self, rate: str, axis: Axis, shares: Floats) -> tuple[Estimates, Indexes]:
+        """Where these [cut, segment] shares of the positives ("tp") or negatives are called.
+
+        The step in which each cut falls comes too.
+        """
+        if self.copies:
+            by_copy = [own.at_found_cuts(rate, axis, shares) for own in self.copies]
+            return over_imputations([estimates for estimates, _ in by_copy]), by_copy[0][1]
         metric = rate_at_found_cut(rate, RATES[rate], axis, 0.5, "")
-        shares = np.where(self.counts.sizes.usable[:, 0], shares, np.nan)
-        found = metric.at_shares(self.steps, shares.T)
-        by_cut = np.arange(shares.size).reshape(shares.T.shape).T
-        step, order = found.step[by_cut], by_cut.ravel()
-        called = np.array([found.sums.positive_terms[by_cut], found.sums.negative_terms[by_cut]])
-        points = Points(step, self.segments, self._shares_of_cells(step, called))
-        line = InfluenceLine(found.line.slope[order], found.line.offset[order])
-        values = _Values(found.value[order], line, found.influence_bound[order])
-        return self._estimates(metric, points, [values], centred_by_class=True), points
+        found = metric.at_shares(self.steps, np.where(self.counts.sizes.usable.T, shares, np.nan))
+        # What is called of the cut's own step goes to its cells in turn.
+        left = np.fmax(found.called - self.called[:, found.step + self.segments], 0)
+        partly = np.zeros((3, *shares.shape))
+        for cell, side in SIDE_OF_CELL.items():
+            inside = self.steps.counts[found.step, cell]
+            np.divide(left[side], inside, out=partly[cell], where=inside > 0)
+            left[side] -= inside
+        cuts = Cuts(found.step, self.segments, partly.clip(0, 1))
+        return self._estimates(metric, cuts, found.value, found.bound, found.influence), found.step
 
-    def net_benefits(self, points: Points, thresholds: Floats) -> Estimates:
-        """The model at each threshold, then treating all at each; and the gaps between the two.
+    def net_benefits(self, cuts: Cuts, thresholds: Floats) -> Estimates:
+        """The model at each [cut, 1] threshold, then treating all at each; and their gaps.
 
         The range of net benefit depends on the threshold `t`. So that one metric serves for all,
-        the values are `t + (1 - t) * net benefit`, which runs from 0 to 1.
+        the values are `t + (1 - t) * net benefit`, which runs from 0 to 1. That is the mean over
+        the rows of the outcome, for those that are treated, and of `t` for the others.
         """
-        metric = replace(net_benefit("net_benefit", 0.5), range=(0.0, 1.0))
-        risk = thresholds.repeat(len(points.segment))
-        at_each = replace(metric, odds=risk / (1 - risk))  # type: ignore[arg-type]
+        if self.copies:
+            return over_imputations([own.net_benefits(cuts, thresholds) for own in self.copies])
+        calls, count = self.calls(cuts), len(thresholds)
+        rows = self.steps.positives + self.steps.negatives
+        rows = np.where(rows > 0, rows, np.nan)
+        terms = np.empty((2, 2, count, 1))
+        terms[0, POSITIVE], terms[0, NEGATIVE], terms[1] = 1.0, 0.0, thresholds
+        value = thresholds + (calls.tp - thresholds * (calls.tp + calls.fp)) / rows
+        prevalence = self.steps.positives / rows
+        of_model, of_all = (terms - value) / rows, (terms - prevalence) / rows
+        bound = self._bound(cuts, np.concatenate([of_model, of_all], axis=2))
+        # Treating all calls every row, so its influences are the same at every threshold.
+        of_all[1] = of_all[0]
+        influence = np.concatenate([of_model, of_all[:, :, :1], of_model - of_all], axis=2)
+        cuts = Cuts(np.vstack([cuts.step, cuts.step[:1], cuts.step]), cuts.segment)
+        own = np.arange(count)
+        contrasts = np.concatenate([own, np.full(count, count), own + count + 1])
+        value = np.vstack([value, np.broadcast_to(prevalence, value.shape)])
+        pairs = np.column_stack([own, own + count])
+        return self._estimates(_BENEFIT, cuts, value, bound, influence, pairs, contrasts)
 
-        def rescaled(sums: ClassSums) -> Floats:
-            return risk + (1 - risk) * at_each.value(sums)
-
-        sums = self.sums(points)
-        of_all = _values(rescaled, ClassSums(*sums[:2], *sums[:2]))
-        # Treating all calls every row, whichever side of the model's threshold it is on.
-        slope, offset = of_all.line
-        constant = InfluenceLine(np.zeros_like(slope), slope + offset)
-        both = [_values(rescaled, sums), of_all._replace(line=constant)]
-        return self._estimates(metric, points, both, centred_by_class=False)
+    def _bound(self, cuts: Cuts, influence: Floats) -> Floats:
+        """As `MetricValues.influence_bound`, with the side first."""
+        return largest_influence(influence) * self.counts.sizes.weight[cuts.segment].T
 
     def _estimates(
-        self, metric: Metric, points: Points, values: Sequence[_Values], centred_by_class: bool
+        self,
+        metric: Metric,
+        cuts: Cuts,
+        value: Floats,
+        bound: Floats,
+        influence: Floats,
+        pairs: Indexes = _NO_PAIRS,
+        contrasts: Indexes | slice = slice(None),
     ) -> Estimates:
-        """Each cut stands in for a model. Two sets of values are also paired, cut by cut."""
-        cuts, places = points.step.shape
-        counts = _of_places(self.counts, points.segment)
-        lines = [own.line for own in values]
-        variance_only = len(values) == 1  # as Wilson's interval needs; a gap's test needs more
-        pairs = np.empty((0, 2), np.intp)
-        if len(values) == 2:
-            lines.append(InfluenceLine(*np.subtract(lines[0], lines[1])))
-            pairs = np.arange(2 * cuts).reshape(2, cuts).T
-        of_rows = of_units = np.zeros((MOMENTS, len(lines) * cuts, places))
-        for factor in inflations(counts, 0, centred_by_class, self.classic):
-            inflated = [
-                InfluenceLine(*np.reshape(line, (2, cuts, places, 2)) * factor) for line in lines
-            ]
-            of_units = of_units + np.hstack(
-                [self.moments(points, line, variance_only) for line in inflated]
-            )
-            if self.clusters is not None:
-                of_rows = np.hstack(
-                    [self.row_moments(points, line, variance_only=True) for line in inflated]
-                )
-        shape = (len(values) * cuts, places, 1)
+        """`contrasts` picks the cut whose influences are those of each value, then of each pair."""
+        counts, classic = _of_places(self.counts, cuts.segment), self.intervals.method == "classic"
+        variance_only = not len(pairs)  # as Wilson's interval needs; a gap's test needs more
+        factors = inflations(counts, 0, cuts.partly is not None, classic)
+        inflated = [influence * factor.T[:, None] for factor in factors]
+        moments = np.add.reduce([self.moments(cuts, own, variance_only) for own in inflated])
+        of_rows = None
+        if self.clusters is not None:
+            of_rows = self.row_moments(cuts, inflated[-1], variance_only=True)[SQUARES, contrasts]
         measured = MetricMoments(
             metric,
-            np.reshape([own.value for own in values], shape).clip(*metric.range),
-            np.reshape([own.influence_bound for own in values], (*shape, 2)),
-            of_units[..., None],
-            row_variances=None if self.clusters is None else of_rows[SQUARES, : shape[0], :, None],
+            value.clip(*metric.range)[..., None],
+            bound.transpose(1, 2, 0)[:, :, None],
+            moments[:, contrasts, :, None],
+            row_variances=None if of_rows is None else of_rows[: len(value), :, None],
         )
-        found = on_test_sets(measured, counts, pairs, self.classic)
-        if self.folds is not None:
-            found = over_folds(found, self.folds, counts.sizes, self.classic)
+        found, folds = on_test_sets(measured, counts, pairs, classic), self.intervals.folds
+        if folds is not None:
+            found = over_folds(found, folds, counts.sizes, classic)
         if self.is_late is not None:
-            is_late = self.is_late[points.segment if self.folds is None else self.folds.starts]
+            is_late = self.is_late[cuts.segment if folds is None else folds.starts]
             found.models.variance[:, is_late] = found.gaps.variance[:, is_late] = np.nan
         return found
 
-    def _shares_of_cells(self, step: Indexes, called: Floats) -> Floats:
-        """How much of each cell of these steps is called, from the [side, ...] weight called."""
-        left = np.nan_to_num(called - self.called[:, step + self.segments])
-        shares = np.zeros((3, *step.shape))
-        for cell, side in SIDE_OF_CELL.items():
-            inside = self.steps.counts[step, cell]
-            np.divide(left[side], inside, out=shares[cell], where=inside > 0)
-            left[side] -= inside
-        return shares.clip(0, 1)
 
-
-@dataclass
-class ImputedSample(CurveSample):
-    """The same column in each imputation. Estimates are pooled by Rubin's rules."""
-
-    copies: Sequence[CurveSample] = ()
-
-    def sums(self, points: Points) -> ClassSums:
-        return ClassSums(*np.mean([own.sums(points) for own in self.copies], axis=0))
-
-    def at_thresholds(self, rate: str, points: Points) -> Estimates:
-        return over_imputations([own.at_thresholds(rate, points) for own in self.copies])
-
-    def at_found_cuts(self, rate: str, axis: Axis, shares: Floats) -> tuple[Estimates, Points]:
-        found, points = zip(
-            *(own.at_found_cuts(rate, axis, shares) for own in self.copies), strict=True
-        )
-        return over_imputations(found), points[0]
-
-    def net_benefits(self, points: Points, thresholds: Floats) -> Estimates:
-        return over_imputations([own.net_benefits(points, thresholds) for own in self.copies])
-
-
-def over_copies(copies: Sequence[CurveSample]) -> CurveSample:
-    return copies[0] if len(copies) == 1 else ImputedSample(**vars(copies[0]), copies=copies)
-
-
-def needs_cells(problems: Problems) -> bool:
-    return problems.weights is not None or problems.predictions.cluster is not None
-
-
-def cut_steps(problems: Problems, scores: Scores, cuts: Scores) -> Steps:
-    """A step for each falling cut, as if the scores between two were tied, and one for the rest."""
-    segments = len(problems.bounds) - 1
-    bounds = np.arange(segments + 1) * (len(cuts) + 1)
-    rows = np.zeros((bounds[-1], 3))
-    steps = Steps(rows, rows, bounds, np.zeros((segments, areas.FRAME_WIDTH)))
-    arrays = (read_only(scores), read_only(problems.labels), problems.bounds, cuts)
-    if len(cuts) > _FEW_CUTS or needs_cells(problems):
-        steps.cells = np.empty(len(scores), np.uint32)
-        curves.cut(*arrays, rows.reshape(-1), steps.cells)
-    else:
-        curves.count_cuts(*arrays, rows)
-    if problems.weights is not None:
-        steps.counts = _by_cell(steps, problems.weights)
-    areas.totals(steps.counts, rows, bounds, steps.frame)
-    return steps
-
-
-def _by_cell(steps: Steps, values: Floats) -> Floats:
-    sums = np.zeros(steps.counts.shape)
-    add_by_code(steps.cells, values, sums.reshape(-1))
-    return sums
-
-
-def _values(formula: Formula, sums: ClassSums) -> _Values:
-    flat = ClassSums(*(own.ravel() for own in sums))
-    line = influence_line(formula, flat)
-    return _Values(value_of(formula, flat), line, line.influence_bound(flat))
+@cache
+def share_metric(name: str) -> Metric:
+    """What `compare` declares of one of `RATES`, at any threshold."""
+    return rate_at_threshold(name, RATES[name], 0.0)
 
 
 def _of_places(counts: SampleCounts, segment: Indexes) -> SampleCounts:
@@ -235,3 +205,38 @@ def _of_places(counts: SampleCounts, segment: Indexes) -> SampleCounts:
         heaviest=counts.heaviest[segment],
         units=counts.units[segment],
     )
+
+
+def cut_steps(problems: Problems, scores: Scores, cuts: Scores) -> Steps:
+    """A step for each falling cut, as if the scores between two were tied, and one for the rest."""
+    bounds = np.arange(len(problems.bounds)) * (len(cuts) + 1)
+    rows, cells = np.zeros((bounds[-1], 3)), np.empty(len(scores), np.uint32)
+    _cut(read_only(scores), read_only(problems.labels), problems.bounds, cuts, rows.ravel(), cells)
+    counts = rows if problems.weights is None else _by_cell(cells, problems.weights, rows)
+    return whole_curves(counts, rows, bounds, cells)
+
+
+def _by_cell(cells: Cells | None, values: Floats, like: Floats) -> Floats:
+    sums = np.zeros(like.shape)
+    add_by_code(cells, values, sums.reshape(-1))
+    return sums
+
+
+@kernel
+def _cut(
+    scores: Scores, is_positive: Flags, bounds: Indexes, cuts: Scores, rows: Floats, cells: Cells
+) -> None:
+    """A binary search, of which many rows take each round together, so that none waits."""
+    for segment in range(len(bounds) - 1):
+        for start in range(bounds[segment], bounds[segment + 1], _TILE):
+            tile = range(uint64(start), uint64(min(start + _TILE, bounds[segment + 1])))
+            for row in tile:
+                cells[row] = 0
+            left = len(cuts)
+            while left:
+                half, left = (left + 1) // 2, left // 2
+                for row in tile:
+                    cells[row] += half * (scores[row] < cuts[uint64(cells[row] + half - 1)])
+            for row in tile:
+                cells[row] = 3 * (segment * (len(cuts) + 1) + cells[row]) + TIED - is_positive[row]
+                rows[cells[row]] += 1

@@ -12,10 +12,10 @@ import numpy as np
 from numpy import uint64
 
 from aucdiff.array_types import Floats, Indexes
-from aucdiff.kernels.areas import GAP, HIT, NEGATIVE_ROWS, POSITIVE_ROWS, TIED
-from aucdiff.kernels.jit import inlined, kernel
+from aucdiff.kernels.areas import GAP, HIT, TIED
+from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.steps import Steps
-from aucdiff.metrics.from_means import AsGiven, ClassSums, InfluenceLine, influence_line, value_of
+from aucdiff.metrics.from_means import AsGiven, ClassSums, influence_line, value_of
 from aucdiff.metrics.from_ranking import RankingMetric
 from aucdiff.metrics.interval_rules import ShareRule
 from aucdiff.metrics.metric import ClassSizes, Metric, Strata
@@ -34,13 +34,13 @@ _CHORD = 1.96
 
 
 class RateAtCuts(NamedTuple):
-    """A rate at several cuts of each curve. Arrays run by segment and, within it, by cut."""
+    """A rate at several cuts of each curve. Arrays end with the axes [cut, segment]."""
 
-    sums: ClassSums
+    called: Floats  # [side, ...]: the weight above the cut
     step: Indexes  # in which the cut falls
     value: Floats
-    line: InfluenceLine  # with the cut's own part
-    influence_bound: Floats
+    influence: Floats  # [called or not, side, ...]: of a unit of weight, with the cut's own part
+    bound: Floats  # [side, ...]: as `MetricValues.influence_bound`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,47 +54,62 @@ class RateAtFoundCut(RankingMetric):
     fills_lists: bool = False
 
     def value(self, steps: Steps) -> Floats:
-        return self._value(self._at_cuts(steps, self._own_share(steps))[0])
+        called, _ = self._locate(steps, self._own_share(steps)[None])
+        return value_of(self._formula, self._sums(steps, called[:, 0])).clip(*self.range)
 
     def influence_bound(self, steps: Steps) -> Floats:
-        return self.at_shares(steps, self._own_share(steps)).influence_bound
+        return self.at_shares(steps, self._own_share(steps)).bound[:, 0].T
 
     def influence(self, steps: Steps, value: Floats, out: Floats) -> None:
+        self.measure(steps, out)
+
+    def measure(self, steps: Steps, out: Floats) -> tuple[Floats, Floats]:
         found = self.at_shares(steps, self._own_share(steps))
-        called = np.stack([found.sums.positive_terms, found.sums.negative_terms], axis=1)
-        slope, offset = map(np.ascontiguousarray, found.line)
-        _by_share_called(steps.counts, steps.bounds, called, slope, offset, out)
+        by_side = np.array([found.called, *found.influence])[:, :, 0]
+        _by_share_called(steps.counts, steps.bounds, by_side, out)
+        return found.value[0], found.bound[:, 0].T
 
     def at_shares(self, steps: Steps, shares: Floats) -> RateAtCuts:
-        """The same rate at other [segment, cut] shares, as a curve's band needs it."""
-        sums, step = self._at_cuts(steps, shares)
-        direct = influence_line(self._formula, sums)
-        weight, rows = self._counted(steps)[0], self._effective_rows(steps)
-        ends = _chord_ends(shares, rows[:, None])  # [segment, cut, end]
-        targets = ends.clip(0, 1).reshape(len(shares), -1) * weight[:, None]
-        points = np.reshape(self._locate(steps, targets)[:2], (2, *ends.shape))
+        """The same rate at other [cut, segment] shares, as a curve's band needs it."""
+        rows = self._effective_rows(steps)
+        wanted = _with_chord(shares, rows)
+        points, step = self._locate(steps, wanted)  # [side, cut or either end, cut, segment]
+        sums = self._sums(steps, points[:, 0])
+        slope, offset = (
+            own.T.reshape(2, *shares.shape) for own in influence_line(self._formula, sums)
+        )
+        counted = _COUNTED[self.axis][:, None, None]
+
+        def along(ends: Floats) -> Floats:
+            """The influences, if the cut moves along the chord between these ends."""
+            chord = ends[:, 1] - ends[:, 0]
+            # What the rate gains as the cut moves on by one unit of the counted weight.
+            gain = (slope * chord).sum(axis=0) / (counted * chord).sum(axis=0)
+            # A counted row uses up `called - share` of that weight, so the cut moves back as far.
+            moved = offset + gain * counted * shares
+            return np.array([moved + slope - gain * counted, moved])
+
         # Past the last counted row, the cut could lie anywhere up to the curve's corner.
-        past = (np.abs(ends - ends.clip(0, 1)) * rows[:, None, None]).clip(0, 1)
-        corners = np.multiply.outer([steps.positives, steps.negatives], [[0.0, 1.0]])
-        at_worst = self._with_the_cuts_part(direct, points + past * (corners - points), shares)
-        bound = np.maximum(direct.influence_bound(sums), at_worst.influence_bound(sums))
-        line = self._with_the_cuts_part(direct, points, shares)
-        return RateAtCuts(sums, step, self._value(sums), line, bound)
+        ends, weight = points[:, 1:], np.reshape(sums[:2], slope.shape)
+        past = np.minimum(np.abs(wanted[1:] - wanted[1:].clip(0, 1)) * rows, 1)
+        corners = np.multiply.outer([[0.0], [1.0]], [steps.positives, steps.negatives])
+        at_worst = along(ends + past * (corners.transpose(2, 0, 1, 3) - ends))
+        largest = np.maximum(
+            largest_influence(at_worst), largest_influence([slope + offset, offset])
+        )
+        value = value_of(self._formula, sums).clip(*self.range).reshape(shares.shape)
+        return RateAtCuts(points[:, 0], step[0], value, along(ends), largest * weight)
 
     def within_groups(self) -> Metric:
         return replace(self, fills_lists=True) if self.top_rows else self
 
     def shares_called(self, steps: Steps, shift: Literal[-1, 0, 1] = 0) -> Floats:
         """The share of each [step, cell] above the cut, or above either end of its chord."""
-        weight, rows = self._counted(steps)[0], self._effective_rows(steps)
-        shares = self._own_share(steps)
-        if shift:
-            end = _chord_ends(shares, rows[:, None])[..., int(shift > 0)].clip(0, 1)
-            called = np.hstack(self._locate(steps, end * weight[:, None])[:2])
-        else:
-            called = np.stack(self._at_cuts(steps, shares)[0][2:], axis=1)
-        out, slope = np.empty(steps.counts.shape), np.ones(called.shape)
-        _by_share_called(steps.counts, steps.bounds, called, slope, np.zeros(called.shape), out)
+        wanted = _with_chord(self._own_share(steps), self._effective_rows(steps))
+        called = self._locate(steps, wanted)[0][:, (0, -1, 1).index(shift), 0]
+        by_side = np.array([called, np.ones(called.shape), np.zeros(called.shape)])
+        out = np.empty(steps.counts.shape)
+        _by_share_called(steps.counts, steps.bounds, by_side, out)
         return out
 
     def at_given_calls(self) -> RateAtThreshold:
@@ -109,12 +124,6 @@ class RateAtFoundCut(RankingMetric):
         return replace(
             self.at_given_calls(), name=name, rate=share, range=SHARE, strata=_STRATA[self.axis]
         )
-
-    def _value(self, sums: ClassSums) -> Floats:
-        return value_of(self._formula, sums).clip(*self.range)
-
-    def _own_share(self, steps: Steps) -> Floats:
-        return self._share(self._counted(steps)[1])[:, None]
 
     def baseline(self, sizes: ClassSizes) -> Floats:
         rows = sizes.positive_rows + sizes.negative_rows
@@ -139,6 +148,9 @@ class RateAtFoundCut(RankingMetric):
     def _formula(self, sums: ClassSums) -> Floats:
         return self.rate.formula(Calls.of(sums))
 
+    def _own_share(self, steps: Steps) -> Floats:
+        return self._share(self._counted(steps)[1])[None]
+
     def _share(self, rows: Floats) -> Floats:
         """The share of the counted rows that is called. NaN where there are too few."""
         if not self.top_rows:
@@ -146,14 +158,12 @@ class RateAtFoundCut(RankingMetric):
         rows = rows + self._filling(rows)
         return self.top_rows / np.where(rows >= self.top_rows, rows, np.nan)
 
-    def _filling(self, rows: Floats) -> Floats:
-        return np.maximum(self.top_rows - rows, 0) if self.fills_lists else np.zeros_like(rows)
+    def _filling(self, rows: Floats) -> Floats | float:
+        return np.maximum(self.top_rows - rows, 0) if self.fills_lists else 0.0
 
     def _counted(self, steps: Steps) -> tuple[Floats, Floats]:
         """The weight, and the number, of the rows that count toward the cut."""
-        positives, negatives = _COUNTED[self.axis]
-        weight = positives * steps.positives + negatives * steps.negatives
-        rows = positives * steps.frame[:, POSITIVE_ROWS] + negatives * steps.frame[:, NEGATIVE_ROWS]
+        weight, rows = (steps.frame.reshape(-1, 2, 2) @ _COUNTED[self.axis]).T
         return weight, rows
 
     def _effective_rows(self, steps: Steps) -> Floats:
@@ -170,44 +180,42 @@ class RateAtFoundCut(RankingMetric):
             with_it = (weight + heavy) ** 2 / (squares @ _COUNTED[self.axis] + heavy**2)
         return np.fmin(np.maximum(with_it - 1, 1), rows)
 
-    def _locate(self, steps: Steps, targets: Floats) -> tuple[Floats, Floats, Indexes]:
-        """True and false positives and step at [segment, any] targets: on a run, the best."""
-        last = self.axis == "fp"
+    def _locate(self, steps: Steps, shares: Floats) -> tuple[Floats, Indexes]:
+        """The [side, ...] weight called, and the step, at shares as `_with_chord` stacks them.
+
+        On a flat or upright run of the curve, that is its best point.
+        """
+        targets = shares.clip(0, 1) * self._counted(steps)[0]
+        if self.top_rows:
+            targets[0] = targets[0].round()
         nudge = {"tp": 1 - _ROUNDING, "fp": 1 + _ROUNDING, "rank": 1.0}[self.axis]
-        order = np.argsort(np.nan_to_num(targets), axis=1)
-        rising = np.nan_to_num(np.take_along_axis(targets, order, axis=1)) * nudge
-        found = np.empty((3, *targets.shape))
-        np.put_along_axis(found, order[None], steps.locate(self.axis, rising, last=last), axis=2)
-        tp, fp = targets if self.axis == "tp" else found[0], targets if last else found[1]
-        tp, fp = np.where(np.isnan(targets), np.nan, [tp, fp])
-        return tp, fp, found[2].astype(np.intp)
+        known = np.fmax(targets, 0).reshape(-1, len(steps.frame)).T * nudge
+        rising = (np.arange(len(known))[:, None], known.argsort(axis=1))
+        found = np.empty((3, *known.shape))
+        found[:, *rising] = steps.locate(self.axis, known[rising], last=self.axis == "fp")
+        found = found.swapaxes(1, 2).reshape(3, *shares.shape)
+        if self.axis != "rank":
+            found[int(self.axis == "fp")] = targets
+        return np.where(np.isnan(targets), np.nan, found[:2]), found[2].astype(np.intp)
 
-    def _at_cuts(self, steps: Steps, shares: Floats) -> tuple[ClassSums, Indexes]:
-        targets = shares * self._counted(steps)[0][:, None]
-        tp, fp, step = self._locate(steps, np.round(targets) if self.top_rows else targets)
-        filling = self._filling(self._counted(steps)[1])
-        cuts = shares.shape[1]
-        positives, negatives = np.repeat([steps.positives, steps.negatives + filling], cuts, axis=1)
-        called = (tp.ravel(), (fp + filling[:, None]).ravel())
-        return ClassSums(positives, negatives, *called), step.ravel()
-
-    def _with_the_cuts_part(
-        self, line: InfluenceLine, points: Floats, shares: Floats
-    ) -> InfluenceLine:
-        """`points` are the ends of a chord of the curve, as [side, segment, cut, end]."""
-        counted = _COUNTED[self.axis]
-        chord = (points[..., 1] - points[..., 0]).reshape(2, -1).T
-        # What the rate gains as the cut moves on by one unit of the counted weight.
-        gain = (line.slope * chord).sum(axis=1) / (chord @ counted)
-        # A counted row uses up `called - share` of that weight, so the cut moves back as far.
-        pull = gain[:, None] * counted
-        return InfluenceLine(line.slope - pull, line.offset + pull * shares.reshape(-1, 1))
+    def _sums(self, steps: Steps, called: Floats) -> ClassSums:
+        """From [side, cut, segment] weight, flattened."""
+        sums = np.empty((4, *called.shape[1:]))
+        sums[0], sums[1], sums[2:] = steps.positives, steps.negatives, called
+        sums[1::2] += self._filling(self._counted(steps)[1])
+        return ClassSums(*sums.reshape(4, -1))
 
 
-def _chord_ends(shares: Floats, rows: Floats) -> Floats:
-    """On a new last axis. They lie half a row further out, since a cut falls between rows."""
+def largest_influence(influence: Floats | list[Floats]) -> Floats:
+    """Of [called or not, ...] influences. A row could also pass from the one to the other."""
+    if_called, if_not = influence
+    return np.abs([if_called, if_not, if_called - if_not]).max(axis=0)
+
+
+def _with_chord(shares: Floats, rows: Floats) -> Floats:
+    """The shares, then the ends: half a row further out, since a cut falls between rows."""
     half_width = _CHORD * np.sqrt(shares * (1 - shares) / rows) + 0.5 / np.maximum(rows, 1)
-    return np.stack([shares - half_width, shares + half_width], axis=-1)
+    return np.array([shares, shares - half_width, shares + half_width])
 
 
 def _counted_share(axis: Axis, calls: Calls) -> Floats:
@@ -235,28 +243,19 @@ def rate_at_found_cut(
     )
 
 
-@inlined
-def _share_called(before: float, weight: float, called: float) -> float:
-    return min(max((called - before) / weight, 0.0), 1.0) if weight > 0 else 0.0
-
-
 @kernel
-def _by_share_called(
-    counts: Floats,
-    bounds: Indexes,
-    called: Floats,
-    slope: Floats,
-    offset: Floats,
-    out: Floats,
-) -> None:
-    """Each cell's influence, from the share of it above the cut. Others are [segment, side]."""
+def _by_share_called(counts: Floats, bounds: Indexes, by_side: Floats, out: Floats) -> None:
+    """Each cell's influence, from the share of it above the cut.
+
+    `by_side[:, side, segment]` has the weight called, and the influence if called and if not.
+    """
     for segment in range(len(bounds) - 1):
-        tp = fp = 0.0
-        for step in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
-            share = _share_called(tp, counts[step, HIT], called[segment, 0])
-            out[step, HIT] = slope[segment, 0] * share + offset[segment, 0]
-            tp += counts[step, HIT]
-            for cell in range(GAP, TIED + 1, TIED - GAP):
-                share = _share_called(fp, counts[step, cell], called[segment, 1])
-                out[step, cell] = slope[segment, 1] * share + offset[segment, 1]
-                fp += counts[step, cell]
+        for side, first in enumerate((HIT, GAP)):
+            called, if_called, if_not = by_side[:, side, segment]
+            before = 0.0
+            for step in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
+                for cell in range(first, TIED + 1, 2):  # HIT alone, or GAP and TIED
+                    weight = counts[step, cell]
+                    share = min(max((called - before) / weight, 0.0), 1.0) if weight > 0 else 0.0
+                    out[step, cell] = if_not + share * (if_called - if_not)
+                    before += weight

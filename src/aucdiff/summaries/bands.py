@@ -13,8 +13,7 @@ import pandas as pd
 
 from aucdiff.array_types import WHOLE, Floats, Indexes, Range
 from aucdiff.data.keyed_tables import Axis, ragged_table
-from aucdiff.data.outcomes.time_to_event import TimeToEvent
-from aucdiff.inference.cuts import CurveSample
+from aucdiff.inference.cuts import CurveSample, Intervals
 from aucdiff.inference.designs.folds import FoldDesign
 from aucdiff.inference.problems import Problems
 from aucdiff.inference.units import SampleCounts
@@ -23,7 +22,7 @@ from aucdiff.kernels.steps import Steps
 from aucdiff.kernels.sums import unseen_weights
 from aucdiff.kernels.threads import WORTH_THREADS, each
 from aucdiff.predictions import Predictions
-from aucdiff.summaries.score_columns import Intervals, ScoreColumn, columns_of, for_each_horizon
+from aucdiff.summaries.score_columns import ScoreColumn, columns_of, for_each_horizon
 
 # The most pairs of data set and class that a figure can show, and the most lines for a model.
 MOST_PANELS, MOST_REPLICATES = 15, 10
@@ -87,12 +86,13 @@ def curve_bands(
     dataset, datasets = predictions.dataset, MOST_PANELS // classes
     if dataset is not None and len(dataset.names) > datasets:
         predictions = predictions.take(dataset.codes < datasets)
-    if isinstance(predictions.outcome, TimeToEvent) and not predictions.outcome.horizons:
+    if predictions.outcome.has_times and not predictions.outcome.horizons:
         return pd.DataFrame(columns=["model", "curve", *Band._fields[1:]])
     problems = Problems(predictions)
     if folds is not None:
         folds = folds.for_slices(problems, np.unique(problems.dataset_codes))
-    intervals, column_of = Intervals(level, classic, folds), columns_of(problems)
+    intervals = Intervals(level, "classic" if classic else "small-sample", folds)
+    column_of = columns_of(problems)
 
     def bands(place: tuple[Sequence[str], int]) -> list[Band]:
         columns = [column_of(name, place[1]) for name in place[0]]
@@ -102,7 +102,7 @@ def curve_bands(
         sample = columns[0].curve(intervals, cells=len(problems.labels) < WORTH_THREADS)
         is_mean = folds is not None or predictions.imputation is not None
         band = mean_band if is_mean else pointwise_band
-        return [band(sample, curve, intervals) for curve in CURVES]
+        return [band(sample, curve) for curve in CURVES]
 
     names, first_axis = _drawn_columns(predictions)
     places = list(product(names, range(classes)))
@@ -125,46 +125,43 @@ def step_bands(
     if powers is not None:
         spread = (counts.power_sums[2, :, 0], unseen_weights(counts.heaviest[:, 0]))
         steps = replace(steps, spread=spread)
-    sample, intervals = CurveSample(steps, counts, powers=powers), Intervals(level)
-    return _band_table([{}, {}, {}], [pointwise_band(sample, curve, intervals) for curve in CURVES])
+    sample = CurveSample(steps, counts, Intervals(level), powers=powers)
+    return _band_table([{}, {}, {}], [pointwise_band(sample, curve) for curve in CURVES])
 
 
-def pointwise_band(sample: CurveSample, curve: str, intervals: Intervals) -> Band:
+def pointwise_band(sample: CurveSample, curve: str) -> Band:
     """Each segment's curve, with limits for its true height at each x."""
     lengths, x, y, _ = trace(sample.steps, curve, thin=True)
     is_listed = np.arange(max(lengths.max(), 1)) < lengths[:, None]
     shares = np.ones(is_listed.shape)
     shares[is_listed] = x
-    _, lower, upper = heights_at(sample, curve, shares.T, intervals).swapaxes(1, 2)[:, is_listed]
+    _, lower, upper = heights_at(sample, curve, shares.T).swapaxes(1, 2)[:, is_listed]
     # On a vertical run, the limits are those of its top.
     return Band(lengths, x, y, np.minimum(lower, y), np.maximum(upper, y))
 
 
-def mean_band(sample: CurveSample, curve: str, intervals: Intervals) -> Band:
+def mean_band(sample: CurveSample, curve: str) -> Band:
     """The mean height at each x over each data set's folds, or over imputations."""
     shares = np.tile(_GRID[:, None], len(sample.segments))
-    heights = heights_at(sample, curve, shares, intervals).swapaxes(1, 2)
+    heights = heights_at(sample, curve, shares).swapaxes(1, 2)
     return _on_grid(heights, from_origin=curve == "roc")
 
 
-def heights_at(sample: CurveSample, curve: str, shares: Floats, intervals: Intervals) -> Floats:
+def heights_at(sample: CurveSample, curve: str, shares: Floats) -> Floats:
     """At [point, segment] values of x, as [value or lower or upper, point, place]."""
-    if (
-        sample.censored is not None
-        and len(sample.censored.problems.labels) > _MOST_ROWS_WITH_CENSORING
-    ):
+    if sample.censored and len(sample.censored.problems.labels) > _MOST_ROWS_WITH_CENSORING:
         sample = replace(sample, censored=None)
     if curve == "roc":
-        return intervals.of(sample.at_found_cuts("recall", "fp", shares)[0])
+        return sample.intervals.of(sample.at_found_cuts("recall", "fp", shares)[0])
     shares = np.maximum(shares, _LEAST_RECALL)
-    return intervals.of(sample.at_found_cuts("precision", "tp", shares)[0])
+    return sample.intervals.of(sample.at_found_cuts("precision", "tp", shares)[0])
 
 
 def _averaged_over_replicates(columns: Sequence[ScoreColumn]) -> list[Band]:
     """The mean sensitivity at each specificity, whose area is the mean of the areas."""
     datasets, heights = columns[0].problems.dataset_codes, []
     for column in columns:
-        steps = column.steps()
+        steps = column.problems.steps(column.name, 0)
         tp = steps.locate("fp", np.outer(steps.negatives, _GRID), last=True)[0]
         positives = np.where(steps.negatives > 0, steps.positives, 0)[:, None]
         heights.append(tp / np.where(positives > 0, positives, np.nan))

@@ -19,15 +19,14 @@ from aucdiff.inference.calibration_spline import (
     calibration_curve,
     pooled_curve,
 )
-from aucdiff.inference.cut_moments import Points
-from aucdiff.inference.cutoffs import ratio
-from aucdiff.inference.cuts import CurveSample, cut_steps
+from aucdiff.inference.cut_moments import Cuts
+from aucdiff.inference.cutoffs import ratio, share_limits
+from aucdiff.inference.cuts import CurveSample, Intervals, cut_steps
 from aucdiff.inference.designs.follow_up import too_few_at_risk
 from aucdiff.inference.problems import Problems
 from aucdiff.metrics.logistic import sums_by
 from aucdiff.predictions import Predictions
 from aucdiff.summaries.score_columns import (
-    Intervals,
     ScoreColumn,
     map_columns,
     risks_by_horizon,
@@ -184,14 +183,14 @@ def _samples(column: ScoreColumn) -> list[RiskSample]:
     problems, cluster = column.problems, column.problems.predictions.cluster
     clusters = None if cluster is None else problems.arranged(cluster.codes)
     whole = RiskSample(
-        np.asarray(column.scores, float), column.is_positive, problems.weights, clusters
+        np.asarray(column.scores, float), problems.labels, problems.weights, clusters
     )
     return [whole.take(slice(*ends)) for ends in pairwise(problems.bounds)]
 
 
 def _pooled(level: float, column: ScoreColumn) -> list[_Segment]:
     """Over any imputations."""
-    first, *others = (_measure(level, own) for own in column.copies)
+    first, *others = (_measure(level, own) for own in column.copies or [column])
     if not others:
         return first
     segments = []
@@ -224,13 +223,11 @@ def _measure(level: float, column: ScoreColumn) -> list[_Segment]:
         least, most = problems.by_row(np.array(spans)).T
         is_inside = (column.scores >= least) & (column.scores <= most)
         steps = cut_steps(problems, is_inside.astype(np.float64), np.ones(1))
-        sample = CurveSample.of(problems, steps)
-        estimates = sample.at_thresholds(
-            "precision", Points(steps.bounds[None, :-1] + 1, sample.segments)
+        sample = CurveSample.of(problems, steps, Intervals(level))
+        rates = share_limits(
+            sample, Cuts(steps.bounds[None, :-1] + 1, sample.segments), "precision"
         )
-        for own, at, found in zip(
-            segments, places, Intervals(level).of(estimates)[:, 0].T, strict=True
-        ):
+        for own, at, found in zip(segments, places, rates["precision"][:, 0].T, strict=True):
             if at is not None:
                 own.points["lower"][at], own.points["upper"][at] = found[1:]
     return segments

@@ -14,6 +14,7 @@ from aucdiff.data.keyed_tables import Axis, keyed_table, ragged_table
 from aucdiff.data.options import check_choice, check_level, check_range
 from aucdiff.data.wording import listed
 from aucdiff.errors import InputError, warn
+from aucdiff.inference.cuts import Intervals
 from aucdiff.inference.designs.folds import FoldDesign, fold_means, refuse_shared_clusters
 from aucdiff.inference.problems import Problems, Sizes
 from aucdiff.kernels.threads import each
@@ -21,7 +22,6 @@ from aucdiff.predictions import Predictions
 from aucdiff.summaries.bands import CURVES, mean_band, trace
 from aucdiff.summaries.score_columns import (
     Column,
-    Intervals,
     ScoreColumn,
     as_test_sets,
     at_each_horizon,
@@ -199,7 +199,7 @@ class _Ranked:
 
     def points(self, box: tuple[Range, Range]) -> pd.DataFrame:
         def of_column(column: ScoreColumn) -> list[tuple[Indexes, dict[str, Column]]]:
-            steps = column.steps(every_score=True)
+            steps = column.problems.steps(column.name, 0, every_score=True)
             scores = steps.thresholds(column.scores)
 
             def of_curve(curve: str) -> tuple[Indexes, dict[str, Column]]:
@@ -227,9 +227,7 @@ class _Ranked:
         if len(problems.bounds) > 2:
             problems, folds = _as_folds(problems, test_train_ratio)
             starts, group_axis, intervals = folds.starts, folds.axis, Intervals(level, folds=folds)
-            found = map_columns(
-                problems, lambda own: mean_band(own.curve(intervals), curve, intervals)
-            )
+            found = map_columns(problems, lambda own: mean_band(own.curve(intervals), curve))
         else:
             found = [trace(steps, curve, thin=True)[:3] for steps in self.steps]
         points: list[Floats] = []

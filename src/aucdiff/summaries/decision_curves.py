@@ -12,14 +12,15 @@ from aucdiff.data.keyed_tables import ragged_table
 from aucdiff.data.wording import listed, shown
 from aucdiff.errors import InputError, warn
 from aucdiff.inference.cutoffs import ratio
+from aucdiff.inference.cuts import Intervals
 from aucdiff.inference.designs.follow_up import too_few_at_risk
 from aucdiff.inference.estimates import Estimates, Method
-from aucdiff.inference.intervals.evidence import Evidence
+from aucdiff.inference.intervals.evidence import Evidence, weigh
 from aucdiff.inference.problems import Problems
 from aucdiff.predictions import Predictions
 from aucdiff.summaries.score_columns import (
-    Intervals,
     ScoreColumn,
+    checked_intervals,
     map_columns,
     numbers,
     risks_by_horizon,
@@ -28,6 +29,9 @@ from aucdiff.summaries.score_columns import (
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_HUNDREDTHS = [step / 100 for step in range(1, 100)]
+_FINE_STEPS = [step / 10**digits for digits in range(7, 2, -1) for step in range(1, 10)]
 
 
 class DecisionCurve:
@@ -118,7 +122,7 @@ def decision_curve(
        net_benefit  treat_all
     0         0.35       0.25
     """
-    intervals = Intervals.checked(level, method)
+    intervals = checked_intervals(level, method)
     given = None if thresholds is None else risk_thresholds(thresholds, "thresholds")
     tables = {}
     for horizon, problems in risks_by_horizon(predictions, "decision_curve").items():
@@ -143,11 +147,8 @@ def default_thresholds(problems: Problems) -> list[float]:
     """Hundredths, and finer steps down to about a tenth of the lowest prevalence."""
     classes = map(problems.of_class, range(problems.class_count))
     shares = [np.average(own.labels, weights=own.weights) for own in classes if own.labels.any()]
-    lowest = min(shares, default=1)
-    finer = [step / 10**digits for digits in range(7, 2, -1) for step in range(1, 10)]
-    return [value for value in finer if value >= lowest / 10] + [
-        step / 100 for step in range(1, 100)
-    ]
+    least = min(shares, default=1) / 10
+    return [value for value in _FINE_STEPS if value >= least] + _HUNDREDTHS
 
 
 def decision_points(
@@ -157,42 +158,40 @@ def decision_points(
     pool: Callable[[Estimates], Evidence] | None = None,
 ) -> pd.DataFrame:
     """`DecisionCurve.points`. `pool` makes one curve of those of all the data sets."""
-    risks = np.array(thresholds)[:, None]
+    risks, axes = np.array(thresholds)[:, None], problems.axes()
+    starts = np.arange(len(problems.bounds) - 1)  # each curve's first segment
+    if pool is not None:
+        starts, axes[1] = starts[:1], {}
+    elif intervals.folds is not None:
+        starts, axes[1] = intervals.folds.starts, intervals.folds.axis
 
     def curve(column: ScoreColumn) -> dict[str, Floats]:
-        sample, points = column.at_thresholds(thresholds, intervals)
-        evidence = (pool or intervals.weigh)(sample.net_benefits(points, risks[:, 0]))
-        limits = evidence.limits(intervals.level)
-        rescaled = np.array([evidence.estimates.models.value, *limits])[..., 0]
-        model, treat_all = ((own - risks) / (1 - risks) for own in np.split(rescaled, 2, axis=1))
+        sample, cuts = column.at_thresholds(thresholds, intervals)
+        estimates = sample.net_benefits(cuts, risks)
+        evidence = weigh(estimates, intervals.method) if pool is None else pool(estimates)
+        rescaled = np.array([evidence.estimates.models.value, *evidence.limits(intervals.level)])
+        model, treat_all = (rescaled.reshape(3, 2, len(risks), -1).swapaxes(0, 1) - risks) / (
+            1 - risks
+        )
         gain_limits = np.array(evidence.gap_test().limits(intervals.level))[..., 0] / (1 - risks)
-
-        sums = sample.sums(points)
-        called, rows = sums.positive_terms + sums.negative_terms, sums.weight
-        if pool is not None or intervals.folds is not None:
-            starts = [0] if pool is not None or intervals.folds is None else intervals.folds.starts
-            called, rows = (np.add.reduceat(own, starts, axis=1) for own in (called, rows))
+        tp, fp, fn, tn = np.add.reduceat(sample.calls(cuts), starts, axis=2)
+        treated = ratio(tp + fp, tp + fp + fn + tn)
         columns = {
-            "threshold": np.broadcast_to(risks, called.shape),
+            "threshold": risks.repeat(len(starts), axis=1),
             # Undoing the rescaling must not leave a rounding error where nobody is treated.
-            "net_benefit": np.where((called == 0) & (rows > 0), 0.0, model[0]),
+            "net_benefit": np.where(treated == 0, 0.0, model[0]),
             "lower": model[1],
             "upper": model[2],
             "treat_all": treat_all[0],
             "over_all": model[0] - treat_all[0],
             "over_all_lower": gain_limits[0],
             "over_all_upper": gain_limits[1],
-            "treated": ratio(called, rows),
+            "treated": treated,
         }
         return {name: values.T.ravel() for name, values in columns.items()}
 
-    parts, axes = map_columns(problems, curve), problems.axes()
-    if pool is not None:
-        axes[1] = {}
-    elif intervals.folds is not None:
-        axes[1] = intervals.folds.axis
-    lengths = np.full(len(parts[0]["threshold"]) // len(thresholds), len(thresholds))
-    return ragged_table(axes, [lengths] * len(parts), parts)
+    parts = map_columns(problems, curve)
+    return ragged_table(axes, np.full((len(parts), len(starts)), len(risks)), parts)
 
 
 def _warn_of_missing_limits(problems: Problems, lacking: Flags) -> None:

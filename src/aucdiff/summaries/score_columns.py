@@ -2,6 +2,7 @@
 
 import copy
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
@@ -20,12 +21,10 @@ from aucdiff.data.options import check_choice, check_level
 from aucdiff.data.outcomes.time_to_event import TimeToEvent
 from aucdiff.data.wording import listed, option, plain, shown
 from aucdiff.errors import InputError, warn
-from aucdiff.inference.cut_moments import Points
-from aucdiff.inference.cuts import CurveSample, cut_steps, needs_cells, over_copies
-from aucdiff.inference.designs.folds import FoldDesign
+from aucdiff.inference.cut_moments import Cuts
+from aucdiff.inference.cuts import CurveSample, Intervals, cut_steps
 from aucdiff.inference.designs.follow_up import notes_on_late_horizon, too_few_at_risk
-from aucdiff.inference.estimates import Estimates, Method
-from aucdiff.inference.intervals.evidence import Evidence, weigh
+from aucdiff.inference.estimates import Method
 from aucdiff.inference.problems import Problems
 from aucdiff.kernels.steps import Steps
 from aucdiff.metrics.metric import Metric
@@ -38,88 +37,55 @@ Thresholds: TypeAlias = ArrayLike | Mapping[str, ArrayLike]
 Column: TypeAlias = Scores | pd.arrays.IntegerArray
 
 
-@dataclass(frozen=True)
-class Intervals:
-    """The options of `compare` that decide an interval."""
-
-    level: float
-    classic: bool = False
-    folds: FoldDesign | None = None  # given these, a value is the mean over a data set's folds
-
-    @classmethod
-    def checked(cls, level: float, method: Method) -> "Intervals":
-        check_choice(method, "method", get_args(Method))
-        return cls(check_level(level), classic=method == "classic")
-
-    def weigh(self, estimates: Estimates) -> Evidence:
-        return weigh(estimates, "classic" if self.classic else "small-sample")
-
-    def of(self, estimates: Estimates) -> Floats:
-        """As [value or lower or upper, cut, place]."""
-        limits = self.weigh(estimates).limits(self.level)
-        return np.array([estimates.models.value, *limits])[..., 0]
+def checked_intervals(level: float, method: Method) -> Intervals:
+    check_choice(method, "method", get_args(Method))
+    return Intervals(check_level(level), method)
 
 
-@dataclass(frozen=True)
+@dataclass
 class ScoreColumn:
     """A model's scores for one class or label, on the rows that count for it."""
 
     problems: Problems  # of that class alone
     name: str
-    imputed: Sequence[Problems] = ()  # the same for each imputation, where those are stacked
+    copies: Sequence["ScoreColumn"] = ()  # the same in each imputation, where those are stacked
 
     @cached_property
     def scores(self) -> Scores:
         return self.problems.scores(self.name)
 
-    @property
-    def is_positive(self) -> Flags:
-        return self.problems.labels
-
-    @property
-    def is_turned(self) -> bool:
-        """Whether the user's low scores are stored as high ones."""
-        return self.name in self.problems.predictions.lower_is_positive
-
-    def steps(self, *, cells: bool = False, every_score: bool = False) -> Steps:
-        return self.problems.steps(self.name, 0, cells=cells, every_score=every_score)
-
     def curve(
         self, intervals: Intervals, *, cells: bool = False, every_score: bool = False
     ) -> CurveSample:
-        cells = cells or needs_cells(self.problems)
-        return self._sample(intervals, lambda own: own.steps(cells=cells, every_score=every_score))
+        problems = self.problems
+        cells = cells or problems.weights is not None or problems.predictions.cluster is not None
+        return self._sample(
+            intervals,
+            lambda own: own.problems.steps(self.name, 0, cells=cells, every_score=every_score),
+        )
 
     def at_thresholds(
         self, thresholds: Sequence[float], intervals: Intervals
-    ) -> tuple[CurveSample, Points]:
+    ) -> tuple[CurveSample, Cuts]:
         """The rows counted at thresholds in the user's units, with no sort."""
         predictions = self.problems.predictions
         stored = [predictions.stored_threshold(self.name, value) for value in thresholds]
-        cuts, places = _exact_cuts(stored, self.scores.dtype)
-        sample = self._sample(intervals, lambda own: cut_steps(own.problems, own.scores, cuts))
-        return sample, Points(sample.steps.bounds[:-1] + places[:, None] + 1, sample.segments)
-
-    @property
-    def copies(self) -> list["ScoreColumn"]:
-        """This column in each imputation, or else itself."""
-        return [ScoreColumn(own, self.name) for own in self.imputed] or [self]
+        falling, reached = _exact_cuts(stored, self.scores.dtype)
+        sample = self._sample(intervals, lambda own: cut_steps(own.problems, own.scores, falling))
+        return sample, Cuts(sample.steps.bounds[:-1] + reached[:, None], sample.segments)
 
     def _sample(
         self, intervals: Intervals, steps_of: Callable[["ScoreColumn"], Steps]
     ) -> CurveSample:
-        folds, classic = intervals.folds, intervals.classic
-        return over_copies(
-            [CurveSample.of(own.problems, steps_of(own), folds, classic) for own in self.copies]
-        )
+        found = [CurveSample.of(x.problems, steps_of(x), intervals) for x in self.copies or [self]]
+        return replace(found[0], copies=found) if found[1:] else found[0]
 
-    def shown(self, scores: Scores, missing: Flags | None = None) -> Column:
+    def shown(self, scores: Scores, missing: Flags) -> Column:
         """Stored scores in the user's units, as floats unless that would round them.
 
         The caller's array may be reused.
         """
         scores = self.problems.predictions.user_thresholds(self.name, scores)
-        missing = np.zeros(len(scores), bool) if missing is None else missing
         if scores.dtype.kind != "f":
             known = scores[~missing]
             if max(int(known.max(initial=0)), -int(known.min(initial=0))) > 2**53:
@@ -130,7 +96,7 @@ class ScoreColumn:
 
     def counted(self, weights: Floats) -> Scores:
         """Sums of the problems' weights, as numbers of rows or on the scale of the user's."""
-        if self.problems.weights is None and not self.imputed:
+        if self.problems.weights is None and not self.copies:
             return weights.astype(np.int64)
         return weights * self._weight_scale
 
@@ -141,6 +107,24 @@ class ScoreColumn:
         if given is None or scaled is None or not len(scaled):
             return 1.0
         return float(rows.arranged(given)[0] / scaled[0])
+
+
+def map_columns(problems: Problems, job: Callable[[ScoreColumn], Result]) -> list[Result]:
+    """The job's result for each score column and, within it, each class."""
+    column = columns_of(problems)
+    return problems.map(lambda name, index: job(column(name, index)))
+
+
+def columns_of(problems: Problems) -> Callable[[str, int], ScoreColumn]:
+    """What gives a column, from its name and the position of its class."""
+    predictions = problems.predictions
+    copies = [] if predictions.imputation is None else members(predictions.imputation)
+    imputed = [Problems(predictions.take(rows)) for rows in copies]
+    if any(len(own.bounds) != len(problems.bounds) for own in imputed):
+        raise InputError("Every imputation must hold the same data sets and folds.")
+    return lambda name, index: ScoreColumn(
+        problems.of_class(index), name, [ScoreColumn(own.of_class(index), name) for own in imputed]
+    )
 
 
 def with_classes(
@@ -189,7 +173,7 @@ def whole_problems(
     problems = Problems(predictions)
     if problems.censoring is not None:
         is_late = too_few_at_risk(problems, 1.0)
-        for note in notes_on_late_horizon(problems.followed, is_late, 1.0, None):
+        for note in notes_on_late_horizon(problems.followed, is_late, 1.0):
             warn(note)
     return problems
 
@@ -219,10 +203,10 @@ def as_test_sets(predictions: Predictions, is_pooled: bool = False) -> Predictio
 
 def at_each_horizon(predictions: Predictions) -> dict[float | None, Predictions]:
     """With one horizon or none, just the predictions themselves."""
-    outcome = getattr(predictions, "outcome", None)  # what is no Predictions is refused later
-    if not isinstance(outcome, TimeToEvent) or len(outcome.horizons) < 2:
+    # What is no Predictions is refused later, in the name of the function that was given it.
+    if not isinstance(predictions, Predictions) or len(predictions.outcome.horizons) < 2:
         return {None: predictions}
-    return {horizon: predictions.at_horizon(horizon) for horizon in outcome.horizons}
+    return {horizon: predictions.at_horizon(horizon) for horizon in predictions.outcome.horizons}
 
 
 def with_horizons(tables: Mapping[float | None, pd.DataFrame]) -> pd.DataFrame:
@@ -262,24 +246,6 @@ def risks_by_horizon(predictions: Predictions, function_name: str) -> dict[float
         key: whole_problems(own, function_name, of_risks=True, pools=True)
         for key, own in parts.items()
     }
-
-
-def map_columns(problems: Problems, job: Callable[[ScoreColumn], Result]) -> list[Result]:
-    """The job's result for each score column and, within it, each class."""
-    column = columns_of(problems)
-    return problems.map(lambda name, index: job(column(name, index)))
-
-
-def columns_of(problems: Problems) -> Callable[[str, int], ScoreColumn]:
-    """What gives a column, from its name and the position of its class."""
-    predictions = problems.predictions
-    copies = [] if predictions.imputation is None else members(predictions.imputation)
-    imputed = [Problems(predictions.take(rows)) for rows in copies]
-    if any(len(own.bounds) != len(problems.bounds) for own in imputed):
-        raise InputError("Every imputation must hold the same data sets and folds.")
-    return lambda name, index: ScoreColumn(
-        problems.of_class(index), name, [own.of_class(index) for own in imputed]
-    )
 
 
 def require_risks(predictions: Predictions, function_name: str) -> None:
@@ -345,24 +311,18 @@ def thresholds_by_column(predictions: Predictions, given: Thresholds) -> dict[st
 
 
 def _exact_cuts(thresholds: Sequence[float], dtype: np.dtype) -> tuple[Scores, Indexes]:
-    """Falling values of `dtype` that call the same rows, and each threshold's place among them.
+    """Falling values of `dtype` that call the same rows, and how many of them each one passes.
 
-    The place is -1 for a threshold that no value of that type can reach.
+    Python compares numbers exactly, where NumPy would round one to the other's type.
     """
-    least = [_least_reaching(threshold, dtype) for threshold in thresholds]
-    cuts = sorted({value for value in least if value is not None}, reverse=True)
-    places = {value: place for place, value in enumerate(cuts)}
-    return np.array(cuts, dtype), np.array(
-        [-1 if value is None else places[value] for value in least]
-    )
-
-
-def _least_reaching(threshold: float, dtype: np.dtype) -> float | None:
-    """Python compares numbers exactly, where NumPy would round one to the other's type."""
     if dtype.kind == "f":
         with np.errstate(over="ignore"):
-            nearest = dtype.type(threshold)
-            reaches = nearest.item() >= threshold
-            return (nearest if reaches else np.nextafter(nearest, dtype.type(np.inf))).item()
-    limits = np.iinfo(dtype)
-    return None if threshold > limits.max else math.ceil(max(threshold, limits.min))
+            nearest = np.array(thresholds, dtype)
+            is_short = list(map(operator.lt, nearest.tolist(), thresholds))
+            least = np.where(is_short, np.nextafter(nearest, np.inf), nearest).tolist()
+    else:
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        least = [None if own > high else math.ceil(max(own, low)) for own in thresholds]
+    cuts = sorted(set(least) - {None}, reverse=True)
+    passed = {value: place for place, value in enumerate([None, *cuts])}  # None calls no row
+    return np.array(cuts, dtype), np.array([passed[value] for value in least])

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from aucdiff.array_types import Floats, Indexes, Range
 from aucdiff.data.keyed_tables import Axis, keyed_table
-from aucdiff.data.outcomes.time_to_event import TimeToEvent
 from aucdiff.errors import InputError, warn
 from aucdiff.inference.estimates import all_pairs
 from aucdiff.inference.problems import Problems, Sizes
@@ -23,7 +22,7 @@ FEW_MISRANKED = 5
 
 def refuse_other_designs(predictions: Predictions, name: str) -> None:
     """The classic functions know one fitted model's areas over all the rows."""
-    if isinstance(with_classes(predictions, name).outcome, TimeToEvent):
+    if with_classes(predictions, name).outcome.has_times:
         raise InputError(
             f"{name} cannot allow for censoring. Use compare, which does: with method='classic' "
             "its variance is DeLong's with the censoring's part added."
