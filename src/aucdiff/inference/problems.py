@@ -11,16 +11,16 @@ from itertools import chain, product
 from typing import TypeVar
 
 import numpy as np
-import pandas as pd
 
-from aucdiff.array_types import Flags, Floats, Indexes, Scores
-from aucdiff.data.grouping import Grouping
+from aucdiff.array_types import Flags, Floats, Indexes, Scores, read_only
+from aucdiff.data.grouping import Grouping, group
 from aucdiff.data.keyed_tables import Axis
 from aucdiff.data.outcomes.time_to_event import CENSORED, TimeToEvent
 from aucdiff.data.wording import option, shown
 from aucdiff.errors import InputError
 from aucdiff.inference.designs.censoring import Censoring
 from aucdiff.kernels.areas import NEGATIVE_ROWS, NEGATIVES, POSITIVE_ROWS, POSITIVES
+from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.steps import Steps, count_steps, rank_rows, usable_weights
 from aucdiff.kernels.sums import rows_by_code
 from aucdiff.kernels.threads import each, segment_runs
@@ -112,7 +112,7 @@ class Problems:
         if levels is not None:
             codes, starts = _numbered(self.arranged(levels.codes), len(levels.names), bounds)
             order, bounds = rows_by_code(codes, starts[-1])
-        return Censoring(time, is_censored, self.weights, bounds, order)
+        return Censoring(time, is_censored, self.weights, horizon, bounds, order)
 
     @property
     def at_horizon(self) -> "Problems":
@@ -178,7 +178,7 @@ class Problems:
     def _only(self, rows: Indexes) -> "Problems":
         view = self._with_other_rows()
         view._whole, view.kept = self.whole, rows if self.kept is None else self.kept[rows]
-        view.labels, view.bounds = self.labels[rows], rows.searchsorted(self.bounds)
+        view.labels, view.bounds = self.labels.take(rows, axis=0), rows.searchsorted(self.bounds)
         view.order = rows if self.order is None else self.order[rows]
         view.weights = None if self.weights is None else self.weights[rows]
         return view
@@ -353,14 +353,12 @@ class Sizes:
         return np.concatenate([values, terms.sum(axis=-2, keepdims=True)], axis=-2)
 
 
-def _segments(predictions: Predictions) -> tuple[np.ndarray | None, Axis, np.ndarray]:
+def _segments(predictions: Predictions) -> tuple[Indexes | None, Axis, Indexes]:
     """Each row's segment, the segments' keys, and each segment's data set."""
     dataset, fold = predictions.dataset, predictions.fold
     if dataset is not None and fold is not None:
-        folds = len(fold.names)
-        codes, used = pd.factorize(dataset.codes.astype(np.int64) * folds + fold.codes, sort=True)
-        keys = {"dataset": dataset.names[used // folds], "fold": fold.names[used % folds]}
-        return codes.astype(np.int32), keys, used // folds
+        codes, datasets, folds = both_groups(dataset, fold)
+        return codes, {"dataset": dataset.names[datasets], "fold": fold.names[folds]}, datasets
     if dataset is not None:
         return dataset.codes, {"dataset": dataset.names}, np.arange(len(dataset.names))
     if fold is not None:
@@ -368,12 +366,31 @@ def _segments(predictions: Predictions) -> tuple[np.ndarray | None, Axis, np.nda
     return None, {}, np.zeros(1, np.int64)
 
 
+def both_groups(outer: Grouping, inner: Grouping) -> tuple[Indexes, Indexes, Indexes]:
+    """Each row's pair of groups, among those that occur; and each pair's two codes."""
+    pairs = group(outer.codes.astype(np.int64) * len(inner.names) + inner.codes, "the groups")
+    return pairs.codes, *np.divmod(pairs.names, len(inner.names))
+
+
 def _numbered(codes: Indexes, groups: int, bounds: Indexes) -> tuple[Indexes, Indexes]:
     """As `Problems.numbered`, for the segments that `bounds` cuts."""
-    segments = np.arange(len(bounds))
-    # Rows are in order of segment, so first appearances are too.
-    codes, used = pd.factorize((segments[:-1] * groups).repeat(np.diff(bounds)) + codes)
-    return codes.astype(np.int32), np.searchsorted(used // groups, segments)
+    numbers, starts = np.empty(len(codes), np.int32), np.zeros(len(bounds), np.int64)
+    _fill_numbers(read_only(codes), bounds, np.full(groups, -1, np.int32), numbers, starts)
+    return numbers, starts
+
+
+@kernel
+def _fill_numbers(
+    codes: Indexes, bounds: Indexes, latest: Indexes, numbers: Indexes, starts: Indexes
+) -> None:
+    """`latest` holds each group's number in the last segment that had it."""
+    count = 0
+    for segment in range(len(bounds) - 1):
+        for row in range(bounds[segment], bounds[segment + 1]):
+            is_new = latest[codes[row]] < starts[segment]
+            numbers[row] = latest[codes[row]] = count if is_new else latest[codes[row]]
+            count += is_new
+        starts[segment + 1] = count
 
 
 def holds_whole(outer: Grouping, inner: Grouping) -> bool:

@@ -16,7 +16,8 @@ from numpy import uint64
 from aucdiff.array_types import Cells, Flags, Floats, Indexes, read_only
 from aucdiff.kernels.areas import GAP, HIT, TIED
 from aucdiff.kernels.jit import kernel
-from aucdiff.kernels.steps import rank_rows
+from aucdiff.kernels.steps import Steps, rank_rows
+from aucdiff.kernels.sums import row_power_sums
 from aucdiff.kernels.threads import each
 
 _NO_WEIGHTS = read_only(np.empty(0))
@@ -33,20 +34,22 @@ class Censoring:
         time: Floats,
         is_censored: Flags,
         weights: Floats | None,
+        horizon: float,
         bounds: Indexes,
         order: Indexes | None = None,
     ) -> None:
         self.time, self.is_censored = time, is_censored
         self._weights = _NO_WEIGHTS if weights is None else read_only(weights)
-        rows, cells = slice(None) if order is None else order, np.empty(len(time), np.uint32)
+        rows = slice(None) if order is None else order
         weights = None if weights is None else weights[rows]
-        steps = rank_rows(is_censored[rows], -time[rows], weights, bounds, out=cells)
+        steps, self.cells = _by_time(time[rows], is_censored[rows], weights, horizon, bounds)
         if order is not None:
-            cells[order] = cells.copy()
-        self.cells, self.bounds = cells, steps.bounds
-        # For each step: `G` before it, the share censored at it, and the weight that outlasts it.
-        self._before, self.hazard, self.later = np.empty((3, len(steps.counts)))
-        _kaplan_meier(steps.counts, steps.bounds, self._before, self.hazard, self.later)
+            self.cells[order] = self.cells.copy()
+        self.bounds, curve = steps.bounds, np.empty((4, len(steps.counts)))
+        _kaplan_meier(steps.counts, steps.bounds, *curve)
+        # For each step: the weight that outlasts it, and the share that is censored at it. Then
+        # `G` and the cumulative hazard before it.
+        self.later, self.hazard, self._before, self._cumulative = curve
         self.final = self._before[self.bounds[1:] - 1]  # each group's, after its last censoring
 
     @property
@@ -66,10 +69,7 @@ class Censoring:
 
     def cumulative_hazard(self, rows: Indexes | slice) -> Floats:
         """Of censoring, over the times at which each row was at risk of it."""
-        total = np.append(0.0, self.hazard.cumsum())
-        step, cell = np.divmod(self.cells[rows], 3)
-        first = self.bounds[self.bounds.searchsorted(step, "right") - 1]
-        return total[step + (cell == HIT)] - total[first]
+        return self._cumulative[self.cells[rows] // 3 + self.is_censored[rows]]
 
     @property
     def median_times(self) -> Floats:
@@ -96,6 +96,21 @@ class Censoring:
         _add_term(read_only(influences), *curve, weights, np.zeros(3 * len(self.later)), out)
 
 
+def _by_time(
+    time: Floats, is_censored: Flags, weights: Floats | None, horizon: float, bounds: Indexes
+) -> tuple[Steps, Cells]:
+    """The rows that outlast the horizon need no ranking: they are in their group's last cell."""
+    is_early = time <= horizon
+    early = np.flatnonzero(is_early)
+    own = None if weights is None else weights.take(early)
+    steps = rank_rows(is_censored.take(early), -time.take(early), own, early.searchsorted(bounds))
+    last = steps.bounds[1:] - 1
+    steps.counts[last, GAP] += row_power_sums(is_early, weights, bounds)[1, :, 1]
+    cells = (3 * last + GAP).astype(np.uint32).repeat(np.diff(bounds))
+    cells[early] = steps.cells
+    return steps, cells
+
+
 @kernel
 def _fill_weights(
     rows: Indexes, cells: Cells, before: Floats, weights: Floats, out: Floats
@@ -107,7 +122,7 @@ def _fill_weights(
 
 @kernel
 def _kaplan_meier(
-    counts: Floats, bounds: Indexes, before: Floats, hazard: Floats, later: Floats
+    counts: Floats, bounds: Indexes, later: Floats, hazard: Floats, before: Floats, total: Floats
 ) -> None:
     for group in range(len(bounds) - 1):
         remaining = 0.0
@@ -116,9 +131,10 @@ def _kaplan_meier(
             later[step] = remaining
             hazard[step] = censored / (censored + remaining) if censored else 0.0
             remaining += counts[step, GAP] + censored + counts[step, TIED]
-        uncensored = 1.0
+        uncensored, cumulative = 1.0, 0.0
         for step in range(bounds[group], bounds[group + 1]):
-            before[step] = uncensored
+            before[step], total[step] = uncensored, cumulative
+            cumulative += hazard[step]
             uncensored *= 1 - hazard[step]
 
 

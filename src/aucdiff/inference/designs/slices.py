@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple, cast
 import numpy as np
 
 from aucdiff.array_types import Flags, Floats, Indexes
-from aucdiff.data.grouping import Grouping, crossed, first_rows, widened
+from aucdiff.data.grouping import Grouping
 from aucdiff.data.keyed_tables import Axis
 from aucdiff.inference.copies import with_copies
 from aucdiff.inference.designs.classes import with_scores
@@ -31,7 +31,7 @@ from aucdiff.inference.estimates import (
 )
 from aucdiff.inference.influences import MetricMoments, measure_rows, measure_values, unit_moments
 from aucdiff.inference.pipeline import Pipeline
-from aucdiff.inference.problems import Problems, Sizes, holds_whole
+from aucdiff.inference.problems import Problems, Sizes, both_groups, holds_whole
 from aucdiff.inference.units import Units
 from aucdiff.kernels.steps import rank_rows
 from aucdiff.kernels.sums import CUBES
@@ -84,9 +84,8 @@ class Slicing:
                 places, of_places = levels, np.arange(len(levels.names))
                 datasets = np.zeros_like(of_places)
             else:
-                places = widened(crossed([dataset, levels]))
-                rows = first_rows(places)
-                datasets, of_places = dataset.codes[rows], levels.codes[rows].astype(int)
+                codes, datasets, of_places = both_groups(dataset, levels)
+                places = Grouping(codes, of_places)
             keys.append((datasets, len(self.names) + of_places))
             self.names += [f"{column}={level}" for level in levels.names]
             self.breakdowns.append(
