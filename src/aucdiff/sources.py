@@ -3,6 +3,7 @@
 import os
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from numbers import Integral
 from typing import Unpack
 
@@ -70,11 +71,15 @@ def read(*paths: str | os.PathLike[str], **options: Unpack[FileOptions]) -> Pred
 def read_while(
     meanwhile: Callable[[], object], paths: Sequence[str], options: Mapping[str, object]
 ) -> Predictions:
-    """As `read`. While a large file is parsed, `meanwhile` runs on a thread, maybe many times."""
+    """As `read`. `meanwhile` runs once, beside the parse if it can, and its errors come first."""
     from aucdiff.reading.files import read_files
 
-    request = Request.checked(**options)
-    reading = read_files(list(paths), options.get("truth"), request, meanwhile)
+    once = cache(meanwhile)
+    try:
+        request = Request.checked(**options)
+        reading = read_files(paths, options.get("truth"), request, once)
+    finally:
+        once()
     return Predictions._from_reading(reading, request)
 
 

@@ -67,39 +67,36 @@ def compare(
 
     Exit status: 0 on success, 1 if --require is not met, 2 for bad input, 3 for a crash.
     """
-    from aucdiff.metrics.registry import implied_outcome
-
     settings = {name: value for name, value in settings.items() if value is not None}
     names_outcome = "outcome" in source.options or "time" in source.options
-    if metrics and not names_outcome and (outcome := implied_outcome(metrics)):
-        source.options["outcome"] = outcome
-    if metrics or not names_outcome:  # an outcome's default metrics are known only once it is read
-        _check_settings(require, metrics=metrics, **settings)
+    if metrics and not names_outcome:
+        from aucdiff.metrics.registry import implied_outcome
+
+        if outcome := implied_outcome(metrics):
+            source.options["outcome"] = outcome
+
+    def check() -> None:
+        from aucdiff.inference.designs.folds import check_ratio
+        from aucdiff.results.gate import check_requirement
+        from aucdiff.results.settings import Settings
+
+        if metrics or not names_outcome:  # an outcome's default metrics are known once it is read
+            own = dict(settings, metrics=metrics)
+            check_ratio(own.pop("test_train_ratio", None))
+            checked = with_options(Settings.checked)(**own)
+            if require is not None:
+                check_requirement(require, checked)
+
     if dask is None:
         with running.stopping_at_once():
-            # The first use of `compare` imports pandas and SciPy, as a large file is parsed.
-            predictions = source.read(meanwhile=lambda: aucdiff.compare)
+            predictions = source.read(check)
             result = with_options(aucdiff.compare)(predictions, metrics=metrics, **settings)
     else:
         from aucdiff.distributed.comparing import compare_files
 
+        check()
         result = compare_files(source.files, dask, metrics=metrics, **source.options, **settings)
     return result._results, None if require is None else result._gate(require)
-
-
-def _check_settings(require: "Requirement | None", **settings: object) -> None:
-    """Refuse what can be refused before the files are read."""
-    from aucdiff.results.settings import Settings
-
-    if "test_train_ratio" in settings:
-        from aucdiff.inference.designs.folds import check_ratio
-
-        check_ratio(settings.pop("test_train_ratio"))
-    checked = with_options(Settings.checked)(**settings)
-    if require is not None:
-        from aucdiff.results.gate import check_requirement
-
-        check_requirement(require, checked)
 
 
 @click.command(short_help="A risk model's discrimination, calibration and net benefit.")
@@ -131,10 +128,14 @@ def validate(source: InputFiles, **settings: object) -> Findings:
 
     Exit status: 0 on success, 2 for bad input, 3 for a crash.
     """
-    from aucdiff.comparison.validation import checked_options
 
-    with_options(checked_options)(**settings)  # before the files are read
-    return with_options(aucdiff.validate)(source.read(), **settings)._results, None
+    def check() -> None:
+        from aucdiff.comparison.validation import checked_options
+
+        with_options(checked_options)(**settings)
+
+    predictions = source.read(check)
+    return with_options(aucdiff.validate)(predictions, **settings)._results, None
 
 
 def _thresholds(
@@ -203,11 +204,15 @@ def cutoffs(source: InputFiles, **settings: object) -> Findings:
 
     Exit status: 0 on success, 2 for bad input, 3 for a crash.
     """
-    from aucdiff.comparison.cutoffs import chosen_rule
 
-    rules = ("threshold", "sensitivity", "specificity", "best")
-    chosen_rule({name: settings[name] for name in rules})  # before the files are read
-    return with_options(aucdiff.cutoffs)(source.read(), **settings)._results, None
+    def check() -> None:
+        from aucdiff.comparison.cutoffs import chosen_rule
+
+        rules = ("threshold", "sensitivity", "specificity", "best")
+        chosen_rule({name: settings[name] for name in rules})
+
+    predictions = source.read(check)
+    return with_options(aucdiff.cutoffs)(predictions, **settings)._results, None
 
 
 @click.command(short_help="Areas, average precision, break-even and partial areas, without tests.")

@@ -83,10 +83,15 @@ class InputFiles(NamedTuple):
     files: tuple[str, ...]
     options: dict[str, object]  # those of `aucdiff.read` that were given
 
-    def read(self, meanwhile: Callable[[], object] = lambda: None) -> "Predictions":
+    def read(self, check: Callable[[], None] = lambda: None) -> "Predictions":
+        """`check` refuses bad settings. It imports much, so it runs while a file is parsed."""
         from aucdiff.sources import read_while
 
-        return read_while(meanwhile, self.files, self.options)
+        def start_up() -> object:
+            check()
+            return aucdiff.compare  # whose first use imports the rest
+
+        return read_while(start_up, self.files, self.options)
 
 
 def reading(command: Command) -> Command:

@@ -3,10 +3,11 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Hashable, Sequence, Sized
+from collections.abc import Collection, Hashable, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Column:
     notation: Notation | None = None  # of a file that was typed or exported, so spelling may vary
     shared: bool = False  # the user can still change these values
     absent: np.ndarray | None = None  # rows that a join found no value for
-    title: str | None = None  # its own name, if a join had to give it another
+    title: str | None = None  # its name in the truth, if it was joined from there
 
     def __len__(self) -> int:
         return len(self.values)
@@ -70,6 +71,8 @@ class ColumnTable:
     place: Place = row_index
     unread: list[str] = field(default_factory=list)  # columns that no option could need
     notes: list[str] = field(default_factory=list)
+    owner: str | None = None  # the model that the whole table belongs to, by its path
+    roles: Roles = field(default_factory=dict)  # as far as they are found
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -78,6 +81,20 @@ class ColumnTable:
         if len(self._by_name[name]) > 1:
             raise _called_alike(len(self._by_name[name]), name, self.source)
         return self._by_name[name][0]
+
+    def of_role(self, role: str) -> list[Column]:
+        return [self[name] for name in self.roles.get(role, ())]
+
+    def without_role(self) -> list[Column]:
+        taken = set(chain(*self.roles.values()))
+        return [column for column in self.columns if column.name not in taken]
+
+    def take(self, rows: np.ndarray) -> "ColumnTable":
+        columns = [column.take(rows) for column in self.columns]
+        return replace(self, columns=columns, place=lambda row: self.place(int(rows[row])))
+
+    def without(self, names: Collection[str]) -> "ColumnTable":
+        return replace(self, columns=[c for c in self.columns if c.name not in names])
 
     @cached_property
     def names(self) -> list[str]:
@@ -109,6 +126,10 @@ def table_of(frame: Container, source: str | None = None) -> ColumnTable:
             raise InputError(f"Column {shown(column.name)} is not a list or array.")
         check_length(len(column), shown(column.name), len(columns[0]), shown(columns[0].name))
     return ColumnTable(columns, source or "the frame", place)
+
+
+def others(names: Sequence[str], kept: Collection[int]) -> list[str]:
+    return [names[k] for k in sorted(set(range(len(names))).difference(kept))]
 
 
 def name_key(name: Hashable) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import methodcaller
@@ -12,7 +12,6 @@ import numpy as np
 from aucdiff.data.class_columns import (
     UNNAMED_MODEL,
     Model,
-    Targets,
     columns_of,
     map_columns,
     require_distinct,
@@ -27,7 +26,7 @@ from aucdiff.data.labels import (
     require_rows,
 )
 from aucdiff.data.numbers import Numbers, end_to_end
-from aucdiff.data.options import MAX_CLASSES, Request, Rules, check_models, check_rows
+from aucdiff.data.options import MAX_CLASSES, Request, Roles, Rules, check_models, check_rows
 from aucdiff.data.pairing import Part, by_replicate, pair, replicates_of
 from aucdiff.data.roles import GROUPS, IDS, NUMBERS
 from aucdiff.data.rows import Origin, Rows
@@ -42,10 +41,10 @@ from aucdiff.reading.columns import (
     tidy_names,
 )
 from aucdiff.reading.formats.number_text import Notation
-from aucdiff.reading.formats.readers import only_wanted, read_table
+from aucdiff.reading.formats.readers import read_table
 from aucdiff.reading.paths import matched_files
 from aucdiff.reading.request import Wanted, rows_where
-from aucdiff.reading.roles.layout import InputLayout, Labelled, TableLayout, settle_all
+from aucdiff.reading.roles.layout import InputLayout, Labelled, settle_all
 from aucdiff.reading.roles.models import scores_of
 from aucdiff.reading.roles.order import (
     check_order,
@@ -54,8 +53,8 @@ from aucdiff.reading.roles.order import (
     refuse_parts_as_models,
     refuse_sorted_scores,
 )
-from aucdiff.reading.roles.profiles import RESAMPLING, Profile, hint_of, sampled_rows
-from aucdiff.reading.roles.truth import Joined, with_roles
+from aucdiff.reading.roles.profiles import RESAMPLING, Profile, hint_of
+from aucdiff.reading.roles.truth import with_roles
 
 _FOLD_HINT = " If each file is a fold, give a pattern such as 'runs/{model}/{fold}.csv'."
 _READER_HINT = " Replicates must score the same cases: nested designs are not supported."
@@ -66,68 +65,71 @@ class Reading:
     rows: Rows
     description: str  # each column's role, and how the rows were paired
     doubts: tuple[str, ...]  # what was guessed, which a gate may not do
-    origins: tuple[Origin, ...]
+    origins: tuple[Origin, ...] = ()
     # For the fields of a pattern, the user's own words: "seed" in "seed_{replicate}.npy".
     path_words: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass
-class Input:
-    """A table, and what its path says of it."""
-
-    table: ColumnTable
-    owner: str | None = None  # the model that it belongs to
-    owner_is_guessed: bool = False
-    fields: dict[str, str] = field(default_factory=dict)  # its data set, fold or replicate
-
-
 def read_files(
-    paths: list[str], truth: object, request: Request, meanwhile: Callable[[], object]
+    paths: Sequence[str], truth: object, request: Request, meanwhile: Callable[[], object]
 ) -> Reading:
     matches = matched_files(paths)
     for role in ("model", "replicate"):
         if role in request.roles and any(f"{{{role}}}" in path for path in paths):
             raise InputError(f"Give {{{role}}} in the path or {option(role)}, not both.")
-    truth_table, origins = _truth(truth, request)
-    wanted = Wanted(
-        request,
-        with_truth=truth is not None,
-        alone=len(matches) == 1 and truth is None,
-        meanwhile=meanwhile,
-    )
-    long = "model" in request.roles
-    inputs: list[Input] = []
+    truth_table, truth_origins = _truth(truth, request, meanwhile)
+    alone = len(matches) == 1 and truth is None
+    wanted = Wanted(request, with_truth=truth is not None, alone=alone, meanwhile=meanwhile)
+    tables, origins, guessed = [], [], []
     for match in matches:
         table, origin = read_table(match.path, wanted)
-        origins.insert(len(inputs), origin)
         owner = match.fields.pop("model", None)
-        guessed = owner is not None and not (match.named_by_user or request.replicates or long)
-        inputs.append(Input(table, None if long else owner, guessed, match.fields))
-    refuse_parts_as_models([each.owner or "" for each in inputs if each.owner_is_guessed])
+        if owner is not None and "model" not in request.roles:
+            table.owner = owner
+            if not (match.named_by_user or request.replicates):
+                guessed.append(owner)
+        tables.append(_with_fields(table, match.fields))
+        origins.append(origin)
+    refuse_parts_as_models(guessed)
+    reading = _assembled(tables, truth_table, request, guessed)
     fields = re.findall(r"([^\W\d_]+)[-_ =]?\{(\w+)\}", " ".join(paths))
     words = {role: word for word, role in fields if hint_of(word) in (*RESAMPLING, "covariate")}
     words.pop("model", None)
-    return replace(_assembled(inputs, truth_table, request, origins), path_words=words)
+    return replace(reading, origins=(*origins, *truth_origins), path_words=words)
+
+
+def _with_fields(table: ColumnTable, fields: dict[str, str]) -> ColumnTable:
+    """With a column for each of the data set, fold and replicate that its path names."""
+    zeros = np.zeros(len(table), np.int8)
+    added = [
+        Column(f"{{{role}}}", Grouping(zeros, np.array([name], object)), notation=Notation())
+        for role, name in fields.items()
+    ]
+    roles: Roles = {role: (f"{{{role}}}",) for role in fields}
+    return replace(table, columns=table.columns + added, roles=roles)
 
 
 def read_frame(frame: object, truth: object, request: Request) -> Reading:
     table = table_of(frame)
-    truth_table, origins = _truth(truth, request)
+    truth_table, origins = _truth(truth, request, lambda: None)
     if truth_table is not None and library_of(frame) == library_of(truth) == "pandas":
         _refuse_other_index(frame, truth, request)
     if request.decimal is not None:
         notation = Notation(request.decimal, True)
         table.columns = [replace(column, notation=notation) for column in table.columns]
-    table = only_wanted(table, Wanted(request, with_truth=truth is not None))
-    return _assembled([Input(table)], truth_table, request, origins)
+    table = Wanted(request, with_truth=truth is not None).narrowed(table)
+    return replace(_assembled([table], truth_table, request, []), origins=tuple(origins))
 
 
-def _truth(truth: Container, request: Request) -> tuple[ColumnTable | None, list[Origin]]:
+def _truth(
+    truth: Container, request: Request, meanwhile: Callable[[], object]
+) -> tuple[ColumnTable | None, list[Origin]]:
     if truth is None:
         request.require_label()
         return None, []
     if isinstance(truth, str | os.PathLike):
-        table, origin = read_table(os.fspath(truth), Wanted(request, for_scores=False, alone=False))
+        wanted = Wanted(request, for_scores=False, alone=False, meanwhile=meanwhile)
+        table, origin = read_table(os.fspath(truth), wanted)
         return table, [origin]
     if named_columns(truth) is None:  # an array or a Series
         name = next(iter(request.roles.get("label", ())), None) or getattr(truth, "name", None)
@@ -151,49 +153,36 @@ def _refuse_other_index(frame: Container, truth: Container, request: Request) ->
         )
 
 
-def _with_path_columns(given: Input) -> ColumnTable:
-    zeros = np.zeros(len(given.table), np.int8)
-    added = [
-        Column(f"{{{role}}}", Grouping(zeros, np.array([name], object)), notation=Notation())
-        for role, name in given.fields.items()
-    ]
-    return replace(given.table, columns=given.table.columns + added)
-
-
 def _assembled(
-    inputs: list[Input], truth: ColumnTable | None, request: Request, origins: list[Origin]
+    tables: list[ColumnTable], truth: ColumnTable | None, request: Request, guessed: list[str]
 ) -> Reading:
+    """`guessed` are the models' names, if they were taken from the files' paths."""
     rules = request.rules
-    tables = [_with_path_columns(given) for given in inputs]
     for table in tables if truth is None else [*tables, truth]:
         require_rows(len(table))
     tables, truth, selection = rows_where(tables, truth, request)
-    joined = with_roles(tables, truth, request, [list(given.fields) for given in inputs])
-    tables = [each.table for each in joined]
+    tables, is_confirmed = with_roles(tables, truth, request)
     starts = np.cumsum([0, *map(len, tables)])
     check_rows(int(starts[-1]))
     spans = list(map(slice, starts, starts[1:]))
-    stack = _stacked(joined, rules, starts)
+    stack = _stacked(tables, rules, starts)
 
+    in_truth = truth.names[:100] if truth else ()
     labelled = [
-        Labelled(
-            each.table,
-            each.roles,
-            stack.targets(rules, rows),
-            stack.label.codes[rows],
-            given.owner,
-            each.own,
-            in_truth=truth.names[:100] if truth else (),
-        )
-        for given, each, rows in zip(inputs, joined, spans, strict=True)
+        Labelled(table, table.roles, stack.targets(rules, rows), stack.label.codes[rows], in_truth)
+        for table, rows in zip(tables, spans, strict=True)
     ]
     layouts = settle_all(labelled, request)
     parts: list[Part] = []
-    for each, own, rows in zip(labelled, layouts, spans, strict=True):
-        parts += _parts(each.table, own, each.targets, rules, rows, alone=len(inputs) == 1)
+    for given, own, rows in zip(labelled, layouts, spans, strict=True):
+        models = {
+            name: scores_of(given.table, model, given.targets, rules)
+            for name, model in own.choice.models.items()
+        }
+        parts += _parts(given.table, models, rows, alone=len(tables) == 1)
     parts = _merged(parts)
-    if "replicate" in joined[0].roles:
-        replicate = _grouped(_columns(joined, "replicate"), "replicate")
+    if "replicate" in tables[0].roles:
+        replicate = _grouped(_columns(tables, "replicate")[0], "replicate")
         parts = [own for part in parts for own in by_replicate(part, replicate, stack.place)]
         stack.replicates = replicates_of(parts)
         refuse_other_cases(stack, parts)
@@ -207,95 +196,77 @@ def _assembled(
         layout.truth = None if truth is None else truth.source
     stack.notes = list(dict.fromkeys(note for table in tables for note in table.notes))
     stack.notes += layout.notes()
-    if not all(each.confirmed for each in joined):
+    if not is_confirmed:
         refuse_sorted_scores(stack, parts)
-    guessed = [given.owner or "" for given in inputs if given.owner_is_guessed]
-    paired = _paired(
-        stack,
-        parts,
-        rules,
-        partial(check_order, stack, parts, tables, layout, guessed),
-        _FOLD_HINT if guessed else "",
-    )
-    _refuse_stray_label(paired, rules)
-    description = layout.sentences() + selection
-    return Reading(paired, description, layout.gate_obstacles(), tuple(origins))
-
-
-def _paired(
-    stack: Rows, parts: list[Part], rules: Rules, check: Callable[[np.ndarray], None], hint: str
-) -> Rows:
     if len(parts) == 1 and "attempt" not in stack.groups:
-        return replace(stack, models=parts[0].models)
-    if rules.needs_every_label:
-        for label in stack.labels.values():
+        paired = replace(stack, models=parts[0].models)
+    else:
+        for label in stack.labels.values() if rules.needs_every_label else ():
             refuse_missing_labels(label, stack.place)  # while its own line can still be named
-    return pair(stack, parts, rules.missing, check, _READER_HINT if stack.replicates else hint)
+        check = partial(check_order, stack, parts, tables, layout, guessed)
+        hint = _READER_HINT if stack.replicates else _FOLD_HINT if guessed else ""
+        paired = pair(stack, parts, rules.missing, check, hint)
+    _refuse_stray_label(paired, rules)
+    return Reading(paired, layout.sentences() + selection, layout.gate_obstacles())
 
 
-def _stacked(joined: list[Joined], rules: Rules, starts: np.ndarray) -> Rows:
+def _stacked(tables: list[ColumnTable], rules: Rules, starts: np.ndarray) -> Rows:
     """The labels and design of all the tables, end to end. `starts` has the first row of each."""
 
     def place(row: int) -> str:
         k = int(np.searchsorted(starts, row, side="right")) - 1
-        return joined[k].table.place(row - int(starts[k]))
+        return tables[k].place(row - int(starts[k]))
 
-    def title(role: str, k: int = 0) -> str:
-        column = _columns(joined[:1], role, k)[0]
-        return column.title or column.name
+    def by_title(role: str) -> dict[str, Sequence[Column]]:
+        return {own[0].title or own[0].name: own for own in _columns(tables, role)}
 
-    def numbers(role: str) -> Numbers:
-        first = _columns(joined, role)[0]
-        if role == "time" and Profile(first, sampled_rows(len(first))).kind == "text":
-            raise InputError(
-                f"Column {shown(first.name)} holds {listed(first.groups().names, 2)}, but "
-                f"{option('time')} takes numbers. For dates, subtract the date on which each "
-                "row's follow-up began."
-            )
-        return end_to_end([column.numbers for column in _columns(joined, role)])
-
-    roles = joined[0].roles
     if not rules.has_label:
         rows = Rows.without_label(int(starts[-1]), place)
     elif not rules.has_classes:
-        if len(roles["label"]) > 1:
+        if len(tables[0].roles["label"]) > 1:
             raise InputError(
-                f"A numeric label is one column, not {listed(roles['label'])}. "
+                f"A numeric label is one column, not {listed(tables[0].roles['label'])}. "
                 f"Choose with {option('label')}."
             )
-        rows = Rows.with_numeric_label(title("label"), numbers("label"), place)
+        ((title, own),) = by_title("label").items()
+        rows = Rows.with_numeric_label(title, _numbers(own, "label"), place)
     else:
         labels: dict[Hashable, Grouping] = {
-            title("label", k): _labels(_columns(joined, "label", k), rules, joined[0].table.names)
-            for k in range(len(roles["label"]))
+            title: _labels(own, rules, tables[0].names) for title, own in by_title("label").items()
         }
         if isinstance(rules.positive, str) and rules.positive in labels:  # a one-hot column
             labels = from_one_hot(labels) or labels
         rows = Rows(labels, place=place)
-    for role, names in roles.items():
+    for role in tables[0].roles:
         if role in NUMBERS:
-            rows.numbers[role] = numbers(role)
+            rows.numbers[role] = _numbers(_columns(tables, role)[0], role)
         elif role in GROUPS:
-            rows.add_group(
-                role, [_grouped(_columns(joined, role, k), role) for k in range(len(names))]
-            )
-    for k in range(len(roles.get("slices", ()))):
-        rows.add_slices(title("slices", k), _grouped(_columns(joined, "slices", k), "slices"))
+            rows.add_group(role, [_grouped(own, role) for own in _columns(tables, role)])
+    for title, own in by_title("slices").items():
+        rows.add_slices(title, _grouped(own, "slices"))
     return rows
 
 
-def _columns(joined: list[Joined], role: str, k: int = 0) -> list[Column]:
-    """The role's kth column in each table."""
-    return [each.table[each.roles[role][k]] for each in joined]
+def _columns(tables: list[ColumnTable], role: str) -> list[tuple[Column, ...]]:
+    """[nth column of the role][table]"""
+    return list(zip(*(table.of_role(role) for table in tables), strict=True))
 
 
-def _labels(columns: list[Column], rules: Rules, headers: list[str]) -> Grouping:
+def _numbers(columns: Sequence[Column], role: str) -> Numbers:
+    first = columns[0]
+    if role == "time" and Profile.of(first).kind == "text":
+        raise InputError(
+            f"Column {shown(first.name)} holds {listed(first.groups().names, 2)}, but "
+            f"{option('time')} takes numbers. For dates, subtract the date on which each "
+            "row's follow-up began."
+        )
+    return end_to_end([column.numbers for column in columns])
+
+
+def _labels(columns: Sequence[Column], rules: Rules, headers: list[str]) -> Grouping:
     from_text = any(column.notation for column in columns)
-    is_plain = not from_text or all(is_plain_number(c.values) for c in columns)
-    if is_plain and all(column.absent is None for column in columns):
+    if all(c.absent is None and (not from_text or is_plain_number(c.values)) for c in columns):
         labels = stacked([code_labels(c.values, copy=c.shared) for c in columns], sort=True)
-        if not from_text:
-            return labels
     else:
         labels = stacked([column.groups(sort=True) for column in columns], sort=True)
     if from_text and len(labels.names) <= MAX_CLASSES:
@@ -304,7 +275,7 @@ def _labels(columns: list[Column], rules: Rules, headers: list[str]) -> Grouping
     return labels
 
 
-def _grouped(columns: list[Column], role: str) -> Grouping:
+def _grouped(columns: Sequence[Column], role: str) -> Grouping:
     are_ids = role in IDS
     sort = not are_ids and role != "model"
     grouping = stacked([column.groups(sort=sort) for column in columns], sort=sort)
@@ -328,28 +299,16 @@ def _refuse_stray_label(rows: Rows, rules: Rules) -> None:
         )
 
 
-def _parts(
-    table: ColumnTable,
-    layout: TableLayout,
-    targets: Targets,
-    rules: Rules,
-    rows: slice,
-    alone: bool,
-) -> list[Part]:
+def _parts(table: ColumnTable, models: dict[str, Model], rows: slice, alone: bool) -> list[Part]:
     """The table's rows by model, in the order in which the models first appear."""
-    models = {
-        name: scores_of(table, own, targets, rules) for name, own in layout.choice.models.items()
-    }
-    if "model" not in layout.roles:
-        labels = [table[name].title for name in layout.roles.get("label", ())]
-        if layout.owner is None and list(models) == labels[:1]:
-            models = {UNNAMED_MODEL: next(iter(models.values()))}  # not after the label
-        if owner := layout.owner:
-            models = {
-                f"{owner}/{name}" if len(models) > 1 else owner: models[name] for name in models
-            }
+    owner = table.owner
+    if "model" not in table.roles:
+        if owner and len(models) > 1:
+            models = {f"{owner}/{name}": model for name, model in models.items()}
+        elif owner or list(models) == [label.title for label in table.of_role("label")[:1]]:
+            models = {owner or UNNAMED_MODEL: next(iter(models.values()))}  # not after the label
         # Rows that will not be paired need no numbers.
-        unpaired = alone and not layout.roles.keys() & {"replicate", "attempt"}
+        unpaired = alone and not table.roles.keys() & {"replicate", "attempt"}
         numbers = np.arange(0) if unpaired else np.arange(rows.start, rows.stop)
         return [Part(owner or next(iter(models)), numbers, models)]
     if len(models) > 1:
@@ -358,7 +317,7 @@ def _parts(
             f"{table.source} has {listed(list(models))}. Choose with {option('scores')}."
         )
     (scores,) = models.values()
-    owners = _grouped([table[layout.roles["model"][0]]], "model")
+    owners = _grouped(table.of_role("model"), "model")
     require_complete(owners, option("model"), table.place)
     check_models(len(owners.names))
     parts = [

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,7 +23,7 @@ class Match:
     named_by_user: bool = False  # whether the model's name, if it has one, is no guess
 
 
-def matched_files(paths: list[str]) -> list[Match]:
+def matched_files(paths: Sequence[str]) -> list[Match]:
     """Each of several paths is a model, unless it is a pattern that names the models itself."""
     by_path = [_matches(path) for path in paths]
     matches = [match for own in by_path for match in own]
@@ -85,7 +86,7 @@ def _in_order(path: str) -> list[str]:
     return [piece.zfill(20) if piece.isdecimal() else piece for piece in re.split(r"(\d+)", path)]
 
 
-def _model_names(paths: list[str]) -> list[str]:
+def _model_names(paths: Sequence[str]) -> list[str]:
     """File names, or else folder names, or else as much of each path as tells them apart."""
     parts = []
     for path in paths:
@@ -99,4 +100,4 @@ def _model_names(paths: list[str]) -> list[str]:
     depth = max(map(len, parts))
     choices = [[part[-k:][0] for part in parts] for k in range(1, depth + 1)]
     choices += [["/".join(part[-k:]) for part in parts] for k in range(2, depth + 1)]
-    return next((names for names in choices if len(set(names)) == len(names)), paths)
+    return next((names for names in choices if len(set(names)) == len(names)), list(paths))

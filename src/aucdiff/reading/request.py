@@ -11,7 +11,14 @@ from aucdiff.data.options import MAX_COLUMNS, MAX_UNUSED_COLUMNS, Request, Roles
 from aucdiff.data.roles import NUMBERS
 from aucdiff.data.wording import listed, option, shown
 from aucdiff.errors import InputError
-from aucdiff.reading.columns import ColumnTable, find_columns, no_such_column, present, tidy_ids
+from aucdiff.reading.columns import (
+    ColumnTable,
+    find_columns,
+    no_such_column,
+    others,
+    present,
+    tidy_ids,
+)
 from aucdiff.reading.roles.profiles import DESIGN_HINTS, hint_of, is_time_of
 
 
@@ -21,7 +28,7 @@ class Wanted:
     for_scores: bool = True  # False for a file of labels
     with_truth: bool = False
     alone: bool = True  # no other file's rows will be paired with these
-    # Work for a thread to do while Arrow, which frees the GIL, parses a large file on the others.
+    # Is done before any slow reader starts, or on a thread beside Arrow, which frees the GIL.
     meanwhile: Callable[[], object] = lambda: None
 
     @property
@@ -43,6 +50,12 @@ class Wanted:
         else:
             roles.pop("label", None)
         return present(names, roles)
+
+    def narrowed(self, table: ColumnTable) -> ColumnTable:
+        """For a table that is in memory already."""
+        kept = self.positions(table.names, table.source, lambda _: False)
+        columns = [table.columns[k] for k in kept]
+        return replace(table, columns=columns, unread=others(table.names, kept))
 
     def positions(
         self, names: Sequence[str], source: str, has_fractions: Callable[[int], bool]
@@ -89,7 +102,7 @@ def rows_where(
                 elif (own := kept[k]) is not None and flags[-1] is None:
                     flags[-1] = _carried_over(own, tables[k], truth, request)
         every = [
-            _narrowed(table, own, name, request) for table, own in zip(every, flags, strict=True)
+            _kept_rows(table, own, name, request) for table, own in zip(every, flags, strict=True)
         ]
         tables, truth = every[: len(tables)], None if truth is None else every[-1]
         conditions.append(f"{shown(name)} is {' or '.join(map(shown, values))}")
@@ -140,7 +153,7 @@ def _carried_over(
     return np.isin(ours, theirs[kept]) | ~np.isin(ours, theirs)
 
 
-def _narrowed(
+def _kept_rows(
     table: ColumnTable, kept: np.ndarray | None, name: str, request: Request
 ) -> ColumnTable:
     """Without the other rows, and without the column `name` unless it has a role as well."""
@@ -150,9 +163,4 @@ def _narrowed(
         raise InputError(f"{option('where')} leaves no row of {table.source}.")
     roles = present(table.names, request.roles | {"where": (name,)})
     spent = set(roles.pop("where", ())).difference(*roles.values())
-    rows = np.flatnonzero(kept)
-    return replace(
-        table,
-        columns=[column.take(rows) for column in table.columns if column.name not in spent],
-        place=lambda row: table.place(int(rows[row])),
-    )
+    return table.without(spent).take(np.flatnonzero(kept))

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from aucdiff.data.wording import listed, shown
 from aucdiff.errors import InputError
 from aucdiff.kernels.threads import each, thread_count
-from aucdiff.reading.columns import RANGE_INDEX, ColumnTable, table_of
+from aucdiff.reading.columns import RANGE_INDEX, ColumnTable, others, table_of
 from aucdiff.reading.formats.content import LONG_TEXT, Content
 from aucdiff.reading.request import Wanted
 from aucdiff.reading.roles.profiles import hint_of
@@ -155,8 +155,7 @@ def _table(
     kept = [k for k in kept if names[k] not in unused]
     table = table_of(read([names[k] for k in kept if k < len(stored)]), source)
     indexes = table_of({names[k]: ranges[names[k]] for k in kept if k >= len(stored)}, source)
-    unread = [names[k] for k in sorted(set(range(len(names))).difference(kept))]
-    return replace(table, columns=table.columns + indexes.columns, unread=unread)
+    return replace(table, columns=table.columns + indexes.columns, unread=others(names, kept))
 
 
 def holds_measurements(schema: pa.Schema, column: int) -> bool:

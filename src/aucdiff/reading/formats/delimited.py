@@ -19,7 +19,7 @@ from aucdiff.data.roles import NUMBERS
 from aucdiff.data.wording import shown
 from aucdiff.errors import InputError
 from aucdiff.kernels.threads import each
-from aucdiff.reading.columns import Column, ColumnTable
+from aucdiff.reading.columns import Column, ColumnTable, others
 from aucdiff.reading.formats.content import LONG_TEXT, PIECE_BYTES, ROW_BYTES, SUPPORTED, Text
 from aucdiff.reading.formats.header import SEPARATORS, Header, Record, find_header, records
 from aucdiff.reading.formats.number_text import (
@@ -143,9 +143,7 @@ class Lines:
                 dialect.kept, self._by_arrow(meanwhile) or self._by_rows(), strict=True
             )
         ]
-        unread = [names[k] for k in sorted(set(range(len(names))).difference(dialect.kept))]
-        table = ColumnTable(columns, self.source, self.place, unread)
-        del columns
+        table = ColumnTable(columns, self.source, self.place, others(names, dialect.kept))
         # Only now, since it imports pandas, which need not delay the parse.
         from aucdiff.reading.formats.text_cells import converted
 

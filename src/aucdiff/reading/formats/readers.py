@@ -26,6 +26,8 @@ from aucdiff.data.wording import listed, option, shown
 from aucdiff.errors import InputError, import_extra
 from aucdiff.reading.columns import ColumnTable, name_key, present, table_of
 from aucdiff.reading.formats.content import SUPPORTED, Content, Text
+from aucdiff.reading.formats.delimited import read_delimited
+from aucdiff.reading.formats.json_rows import read_json
 from aucdiff.reading.request import Wanted
 
 if TYPE_CHECKING:
@@ -45,6 +47,8 @@ def read_table(path: str, wanted: Wanted) -> tuple[ColumnTable, Origin]:
     file = Path(os.path.expanduser(path)).absolute()
     stamp, sha256 = None if path == "-" else stamp_of(str(file)), None
     content, kind = Content(file), "Parquet folder"
+    if stamp is None:
+        wanted.meanwhile()  # a pipe may keep us waiting
     try:
         if path == "-" or not file.is_dir():
             if stamp is None:  # a pipe can be read only once
@@ -61,6 +65,8 @@ def read_table(path: str, wanted: Wanted) -> tuple[ColumnTable, Origin]:
     is_about_sheet = wanted.request.sheet is not None and wanted.for_scores
     if is_about_sheet and kind != "Excel" and not wanted.with_truth:
         raise InputError(f"{option('sheet')} is for spreadsheets, and {source} is not one.")
+    if kind not in ("text", "Parquet"):
+        wanted.meanwhile()
     try:
         table = _read(kind, content, source, file, wanted)
     except (InputError, ImportError, MemoryError, KeyboardInterrupt, SystemExit):
@@ -74,41 +80,28 @@ def read_table(path: str, wanted: Wanted) -> tuple[ColumnTable, Origin]:
 
 
 def _read(kind: str, content: Content, source: str, file: Path, wanted: Wanted) -> ColumnTable:
-    """Each reader is imported only for its own files, to keep start-up short."""
     stem = file.name.partition(".")[0]
     if kind == "text":
-        from aucdiff.reading.formats.delimited import read_delimited
-
         table = read_delimited(Text.of(content), source, wanted)
         if table.names == ["column_0"] and stem and not wanted.landmark:  # a bare list of numbers
             return replace(table, columns=[replace(table.columns[0], name=stem)])
         return table
-    if kind == "Excel":
-        return _spreadsheet(content, source, wanted)
-    if kind == "JSON":
-        from aucdiff.reading.formats.json_rows import read_json
-
-        return read_json(content, source, wanted)
-    if kind in ("Parquet", "Parquet folder", "Feather"):
-        from aucdiff.reading.formats.arrow_files import read_feather, read_folder, read_parquet
-
-        if kind == "Parquet folder":
-            return read_folder(file, source, wanted)
-        return (read_parquet if kind == "Parquet" else read_feather)(content, source, wanted)
     if kind == "NumPy":
         return _numpy(content, source, stem, wanted)
+    if kind == "Excel":
+        return _spreadsheet(content, source, wanted)
     if kind in _READSTAT:
         return _statistics(kind, content, source, wanted)
+    if kind == "JSON":
+        return read_json(content, source, wanted)
+    if kind in ("Parquet", "Parquet folder", "Feather"):
+        from aucdiff.reading.formats import arrow_files  # only now, to keep start-up short
+
+        if kind == "Parquet folder":
+            return arrow_files.read_folder(file, source, wanted)
+        read = arrow_files.read_parquet if kind == "Parquet" else arrow_files.read_feather
+        return read(content, source, wanted)
     raise InputError(f"Cannot read {source}: it is {kind}, which is unsupported. {SUPPORTED}")
-
-
-def only_wanted(table: ColumnTable, wanted: Wanted) -> ColumnTable:
-    """For a table that is in memory already."""
-    kept = wanted.positions(table.names, table.source, lambda _: False)
-    unread = sorted(set(range(len(table.columns))).difference(kept))
-    return replace(
-        table, columns=[table.columns[k] for k in kept], unread=[table.names[k] for k in unread]
-    )
 
 
 def _numpy(content: Content, source: str, stem: str, wanted: Wanted) -> ColumnTable:
@@ -153,11 +146,7 @@ def _statistics(kind: str, content: Content, source: str, wanted: Wanted) -> Col
     request = wanted.request
     roles = wanted.roles_in(list(frame.columns), source)
     role_of = {name: role for role, names in roles.items() for name in names}
-    classes = [
-        request.rules.positive,
-        *request.rules.negative,
-        *request.rules.competing,
-    ]
+    classes = [request.rules.positive, *request.rules.negative, *request.rules.competing]
     given = dict.fromkeys(roles.get("label", ()), classes)
     for name, values in request.where.items():
         for own in present(list(frame.columns), {"where": (name,)}).get("where", ()):
@@ -170,7 +159,7 @@ def _statistics(kind: str, content: Content, source: str, wanted: Wanted) -> Col
         elif role_of[name] not in ("scores", *NUMBERS):
             words = about.variable_value_labels.get(name, {})
             frame[name] = _decoded(column, words, given.get(name, []), name in groups)
-    return only_wanted(table_of(frame, source), wanted)
+    return wanted.narrowed(table_of(frame, source))
 
 
 def _decoded(
@@ -212,8 +201,6 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]+)(\d+)"[^>]*+(?<!/)>(?!
 
 def _spreadsheet(content: Content, source: str, wanted: Wanted) -> ColumnTable:
     """By the same rules as delimited text."""
-    from aucdiff.reading.formats.delimited import read_delimited
-
     sheet = wanted.request.sheet if wanted.for_scores else None
     _refuse_stray_cells(content, source)
     with content.open() as stream:

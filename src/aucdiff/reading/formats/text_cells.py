@@ -41,7 +41,7 @@ def converted(
             return column  # a class may be called NA
         return replace(column, values=_series(numbers))
 
-    table.columns = each(as_series, table.columns, len(table))
+    table.columns[:] = each(as_series, table.columns, len(table))  # lets Arrow's copy go
     table = _data_rows(table, label) if table.columns else table
     return replace(table, columns=each(parsed, table.columns, len(table)))
 
@@ -112,13 +112,7 @@ def _data_rows(table: ColumnTable, label: str | None) -> ColumnTable:
         notes += _check_last_rows(table, keep, label)
     if keep.all():
         return table
-    kept = np.flatnonzero(keep)
-    return replace(
-        table,
-        columns=[column.take(kept) for column in table.columns],
-        place=lambda row: table.place(kept[row]),
-        notes=notes,
-    )
+    return replace(table.take(np.flatnonzero(keep)), notes=notes)
 
 
 def _check_last_rows(table: ColumnTable, keep: np.ndarray, label: str | None) -> list[str]:

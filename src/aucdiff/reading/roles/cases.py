@@ -31,8 +31,6 @@ class Labelled:
     roles: Roles
     targets: Targets
     labels: np.ndarray  # codes of the first label; while columns are judged, a number's quartile
-    owner: str | None = None  # the model that its path names
-    own_columns: int | None = None  # how many, from the first, came with the scores
     in_truth: Sequence[str] = ()  # the names of the truth's columns
     # Where the table is only a sample: how many rows there are, and [value, class] counts of all.
     total: int | None = None

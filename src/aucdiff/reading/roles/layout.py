@@ -158,7 +158,7 @@ def _layout(given: Labelled, rules: Rules, questions: list[Question]) -> TableLa
         if not (others := design_questions(given, free)):
             raise
         questions += [Question("scores", error.message, {"scores": "COLUMN"}), *others]
-        return TableLayout(table.source, given.owner, roles, Choice({}), [])
+        return TableLayout(table.source, table.owner, roles, Choice({}), [])
 
     used = {table[name].name for model in choice.models.values() for name in model.names}
     lone = {model.names[0] for model in choice.models.values() if model.form == "scores"}
@@ -172,7 +172,7 @@ def _layout(given: Labelled, rules: Rules, questions: list[Question]) -> TableLa
     elif rules.has_classes and not targets.several:
         positive = find_label(targets.classes, 1 if rules.positive is None else rules.positive)
         turned = set(rules.lower_is_positive)
-        high_is_positive = [p.name for p in scores if not turned & {p.name, given.owner}]
+        high_is_positive = [p.name for p in scores if not turned & {p.name, table.owner}]
         has_sides = len(targets.classes) <= 2 or targets.one_class
         for score in scores if "time" not in roles and not rules.logits and has_sides else ():
             is_guess = not named and score.name in high_is_positive
@@ -186,12 +186,12 @@ def _layout(given: Labelled, rules: Rules, questions: list[Question]) -> TableLa
     questions += design_questions(replace(given, models=tuple(choice.models), score=lead), suspects)
     not_used = [p.name for p in unused if p.name != RANGE_INDEX and not p.is_padding]
     not_used += [*roles.get("ignore", ()), *table.unread]
-    return TableLayout(table.source, given.owner, roles, choice, list(dict.fromkeys(not_used)))
+    return TableLayout(table.source, table.owner, roles, choice, list(dict.fromkeys(not_used)))
 
 
 def _found(given: Labelled, free: list[Profile], targets: Targets, rules: Rules) -> Choice:
-    own = {column.name for column in given.table.columns[: given.own_columns]}
-    candidates, source = [p for p in free if p.name in own], given.table.source
+    candidates = [p for p in free if p.column.title is None]  # not those of the truth
+    source = given.table.source
     left_out = {p.name: "times" for p in candidates if "time" in given.roles and p.hint == "time"}
     if not rules.has_classes:
         choice = found_numbers(candidates, rules, source)

@@ -28,7 +28,7 @@ from aucdiff.data.outcomes.graded import results_of
 from aucdiff.data.wording import listed, option, shown
 from aucdiff.errors import InputError
 from aucdiff.reading.columns import Column, ColumnTable, tidy_labels
-from aucdiff.reading.roles.profiles import RESAMPLING, Profile, association, is_cost, sampled_rows
+from aucdiff.reading.roles.profiles import RESAMPLING, Profile, association, is_cost
 from aucdiff.reading.roles.questions import ROUNDING
 
 Form = Literal["scores", "by class", "array", "predicted class", "confidence"]
@@ -397,7 +397,7 @@ def probabilities(column: Column, predicted: dict[Hashable, Numbers]) -> dict[Ha
 def scores_of(table: ColumnTable, model: ModelColumns, targets: Targets, rules: Rules) -> Model:
     first, last = table[model.names[0]], table[model.names[-1]]
     if not rules.has_label:
-        if rules.positive is None and Profile(first, sampled_rows(len(first))).kind != "text":
+        if rules.positive is None and Profile.of(first).kind != "text":
             return first.numbers
         words = (
             first.groups()

@@ -20,7 +20,6 @@ from aucdiff.reading.roles.profiles import (
     association,
     has_mixed_labels,
     hint_of,
-    sampled_rows,
 )
 
 _FEWEST_SCORES = 7  # fewer may be in order by chance
@@ -36,7 +35,7 @@ class Shared:
 
 
 def shared_column(columns: list[Column]) -> Shared | None:
-    first = Profile(columns[0], sampled_rows(len(columns[0])))
+    first = Profile.of(columns[0])
     if first.kind in ("empty", "nested"):
         return None
     if first.hint != "id" and len(first.groups.names) < min(len(first.groups) / 2, 20):
@@ -123,13 +122,10 @@ def check_order(
     is_numeric = "label" in layout.tables[0].roles and len(stack.label.names) == 1
     mixed = is_numeric or has_mixed_labels(stack.label.codes[parts[0].rows])
     confirmed = False
-    for columns in _shared_names(tables, layout.tables):
-        if shared := shared_column([t[name] for t, name in zip(tables, columns, strict=True)]):
-            strict = len(tables) > 1 or not (mixed or shared.names_ids)
-            answers = [
-                agrees(shared, leads[p.rows], p.rows, stack.place, strict) for p in parts[1:]
-            ]
-            confirmed |= all(answers)
+    for shared in filter(None, map(shared_column, _in_every_table(tables, layout.tables))):
+        strict = len(tables) > 1 or not (mixed or shared.names_ids)
+        answers = [agrees(shared, leads[p.rows], p.rows, stack.place, strict) for p in parts[1:]]
+        confirmed |= all(answers)
     if confirmed or layout.truth is not None:
         return
     if sum(_is_sorted(stack, part, by_class=True) for part in parts) > 1:
@@ -175,13 +171,8 @@ def refuse_parts_as_models(names: list[str]) -> None:
             if len(set(own)) > 1 and (hint_of(word) in RESAMPLING or word in ("part", "shard")):
                 raise _files_may_be_parts(names)
     keys = {name.partition("=")[0] if "=" in name else "" for name in names}
-    if len(keys) == 1 and hint_of(min(keys)) in (
-        *RESAMPLING,
-        "covariate",
-        "attempt",
-        "date",
-    ):  # folders of a partition
-        raise _files_may_be_parts(names)
+    if len(keys) == 1 and hint_of(min(keys)) in (*RESAMPLING, "covariate", "attempt", "date"):
+        raise _files_may_be_parts(names)  # the folders of a partition
 
 
 def doubts_on_names(layouts: list[TableLayout], parts: list[Part]) -> list[str]:
@@ -208,21 +199,16 @@ def doubts_on_names(layouts: list[TableLayout], parts: list[Part]) -> list[str]:
     return list(dict.fromkeys(doubts))
 
 
-def _shared_names(tables: list[ColumnTable], layouts: list[TableLayout]) -> list[list[str]]:
-    """The unused columns that every table has, as each spells them."""
+def _in_every_table(tables: list[ColumnTable], layouts: list[TableLayout]) -> list[list[Column]]:
+    """The unused columns that every table has, however each spells them."""
     unused = []
     for table, layout in zip(tables, layouts, strict=True):
-        taken = {name for names in layout.roles.values() for name in names}
-        if len(layout.choice.models) == 1 or len(tables) == 1:  # else some may be covariates
-            taken |= {name for model in layout.choice.models.values() for name in model.names}
-        keys = [name_key(name) for name in table.names[:1000]]
-        unused.append(
-            {
-                k: n
-                for k, n in zip(keys, table.names, strict=False)
-                if n not in taken and keys.count(k) == 1
-            }
-        )
+        models = layout.choice.models.values()
+        if len(models) == 1 or len(tables) == 1:  # else some may be covariates
+            table = table.without({name for model in models for name in model.names})
+        columns = table.without_role()[:1000]
+        keys = [name_key(column.name) for column in columns]
+        unused.append({k: c for k, c in zip(keys, columns, strict=True) if keys.count(k) == 1})
     return [[own[key] for own in unused] for key in unused[0] if all(key in own for own in unused)]
 
 

@@ -122,6 +122,10 @@ class Profile:
     column: Column
     rows: np.ndarray | None  # the sample
 
+    @classmethod
+    def of(cls, column: Column) -> "Profile":
+        return cls(column, sampled_rows(len(column)))
+
     @property
     def name(self) -> str:
         return self.column.name

@@ -1,6 +1,6 @@
 """The columns that the user named, in each table of scores or in a table of labels joined to it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from aucdiff.data.roles import BLOCKS, COPIES, DESIGN
 from aucdiff.data.wording import Place, counted, first_row, option, shown
 from aucdiff.errors import InputError
 from aucdiff.reading.columns import (
-    Column,
     ColumnTable,
     find_columns,
     name_key,
@@ -23,85 +22,58 @@ from aucdiff.reading.columns import (
     tidy_names,
 )
 from aucdiff.reading.roles.order import agrees, shared_column
-from aucdiff.reading.roles.profiles import Profile, sampled_rows
-
-
-@dataclass
-class Joined:
-    """A table of scores with the truth's columns, and each role's columns in it."""
-
-    table: ColumnTable
-    roles: Roles
-    own: int  # how many columns, from the first, came with the scores
-    confirmed: bool = True  # False if only their order pairs the rows with their labels
+from aucdiff.reading.roles.profiles import Profile
 
 
 def with_roles(
-    tables: list[ColumnTable], truth: ColumnTable | None, request: Request, fields: list[list[str]]
-) -> list[Joined]:
-    """`fields` has the roles that each table's path gave it."""
-    from_paths: list[Roles] = [{role: (f"{{{role}}}",) for role in own} for own in fields]
-    wanted = request.roles
+    tables: list[ColumnTable], truth: ColumnTable | None, request: Request
+) -> tuple[list[ColumnTable], bool]:
+    """Each table with its roles, and the truth's columns.
+
+    The flag is False if nothing but their order pairs the rows with their labels.
+    """
+    wanted, is_confirmed = request.roles, True
     anywhere: Roles = {role: wanted[role] for role in ("scores", "ignore") if role in wanted}
     every_table = tables if truth is None else [*tables, truth]
     every_name = list(dict.fromkeys(n for table in every_table for n in table.names + table.unread))
     find_columns(every_name, anywhere, tables[0].source)
     if truth is not None:
-        joined = _joined_to_truth(tables, truth, request, from_paths)
+        tables, is_confirmed = _joined_to_truth(tables, truth, request)
     else:
         required = {role: names for role, names in wanted.items() if role not in anywhere}
-        joined = []
-        for table, from_path in zip(tables, from_paths, strict=True):
+        for table in tables:
             own = find_columns(table.names, required | present(table.names, anywhere), table.source)
-            own |= {role: names + own.get(role, ()) for role, names in from_path.items()}
-            joined.append(Joined(table, own, len(table.columns)))
-    counts = {len(each.roles.get("scores", ())) for each in joined}
+            from_path = {role: names + own.get(role, ()) for role, names in table.roles.items()}
+            table.roles = own | from_path
+    counts = {len(table.roles.get("scores", ())) for table in tables}
     if counts not in ({len(wanted.get("scores", ()))}, {1}):  # all of them, or its own one
-        for each in joined:
-            find_columns(each.table.names, {"scores": wanted["scores"]}, each.table.source)
-    return joined
+        for table in tables:
+            find_columns(table.names, {"scores": wanted["scores"]}, table.source)
+    return tables, is_confirmed
 
 
 def _joined_to_truth(
-    tables: list[ColumnTable], truth: ColumnTable, request: Request, given: list[Roles]
-) -> list[Joined]:
+    tables: list[ColumnTable], truth: ColumnTable, request: Request
+) -> tuple[list[ColumnTable], bool]:
     truth = _with_flat_columns(truth)
-    truth_roles = _truth_roles(truth, request)
+    truth.roles = _truth_roles(truth, request)
     scored = np.zeros(len(truth), bool)
-    joined = []
-    for table, from_path in zip(tables, given, strict=True):
-        own = _own_roles(table, truth, truth_roles, request) | from_path
-        confirmed = "row_id" in own
-        if confirmed:
-            rows = _rows_by_id(table, own, truth, truth_roles, request)
+    joined, is_confirmed = [], True
+    for table in tables:
+        table.roles = _own_roles(table, truth, request) | table.roles
+        if "row_id" in table.roles:
+            rows = _rows_by_id(table, truth, request)
         else:
-            rows = _rows_by_order(table, own, truth, truth_roles)
-            confirmed = _check_order(table, own, truth, truth_roles, rows)
-        copies = _copies_of_labels(table, own, truth, truth_roles.get("label", ()), rows)
-        table = replace(table, columns=[c for c in table.columns if c.name not in copies])
-        if not own.keys() & {"model", "replicate", "attempt", "fold", *BLOCKS}:
+            rows = _rows_by_order(table, truth)
+            is_confirmed &= _check_order(table, truth, rows)
+        table = table.without(_copies_of_labels(table, truth, rows))
+        if not table.roles.keys() & {"model", "replicate", "attempt", "fold", *BLOCKS}:
             table, rows = _with_unscored_rows(table, truth, rows, request)
             if rows.min() >= 0:
-                ids = own.pop("row_id", ())  # the truth has them all
-                kept = [column for column in table.columns if column.name not in ids]
-                table = replace(table, columns=kept or table.columns)
+                ids = table.roles.pop("row_id", ())  # the truth has them all
+                table = table.without(ids) or table
         scored[rows[rows >= 0]] = True
-        # The scores may be under the label's name, as in a competition's submission.
-        renamed = {n: f"{n} of {truth.source}" if n in table.names else n for n in truth.names}
-        needed = {name for role, names in truth_roles.items() if role not in own for name in names}
-        added = [
-            replace(column.take(rows), name=renamed[column.name], title=column.name)
-            for column in truth.columns
-            if column.name in needed or column.name not in table.names
-        ]
-        roles = {
-            role: tuple(map(renamed.__getitem__, names)) for role, names in truth_roles.items()
-        }
-        ignored = own.get("ignore", ()) + roles.get("ignore", ())
-        whole = replace(table, columns=table.columns + added)
-        joined.append(
-            Joined(whole, roles | own | {"ignore": ignored}, len(table.columns), confirmed)
-        )
+        joined.append(_side_by_side(table, truth, rows))
     if not scored.all():
         fault = f"{counted(int((~scored).sum()), 'row')} of {truth.source} that no model scored"
         if request.rules.missing != "drop":
@@ -109,8 +81,23 @@ def _joined_to_truth(
                 f"There are {fault}, first at {truth.place(first_row(~scored))}. "
                 f"Set {option('missing', 'drop')} to leave them out."
             )
-        joined[0].table.notes = [*joined[0].table.notes, f"Dropped {fault}."]
-    return joined
+        joined[0].notes.append(f"Dropped {fault}.")
+    return joined, is_confirmed
+
+
+def _side_by_side(table: ColumnTable, truth: ColumnTable, rows: np.ndarray) -> ColumnTable:
+    # The scores may be under the label's name, as in a competition's submission.
+    renamed = {n: f"{n} of {truth.source}" if n in table.names else n for n in truth.names}
+    needed = {name for role, own in truth.roles.items() if role not in table.roles for name in own}
+    added = [
+        replace(column.take(rows), name=renamed[column.name], title=column.name)
+        for column in truth.columns
+        if column.name in needed or column.name not in table.names
+    ]
+    roles = {role: tuple(renamed[name] for name in own) for role, own in truth.roles.items()}
+    ignored = table.roles.get("ignore", ()) + roles.get("ignore", ())
+    roles |= table.roles | {"ignore": ignored}
+    return replace(table, columns=table.columns + added, roles=roles)
 
 
 def _with_flat_columns(truth: ColumnTable) -> ColumnTable:
@@ -134,8 +121,7 @@ def _truth_roles(truth: ColumnTable, request: Request) -> Roles:
     roles |= find_columns(truth.names, required, truth.source)
     if "label" in roles or not request.rules.has_label:
         return roles
-    taken = {name for names in roles.values() for name in names}
-    rest = [Profile(c, sampled_rows(len(c))) for c in truth.columns if c.name not in taken]
+    rest = map(Profile.of, replace(truth, roles=roles).without_role())
     labels = [profile for profile in rest if profile.hint != "row"]
     for profile in labels:
         if len(labels) > 1 and profile.kind != "nested" and len(profile.groups.names) > 3:
@@ -149,14 +135,12 @@ def _truth_roles(truth: ColumnTable, request: Request) -> Roles:
     return roles | {"label": tuple(profile.name for profile in labels)}
 
 
-def _own_roles(
-    table: ColumnTable, truth: ColumnTable, truth_roles: Roles, request: Request
-) -> Roles:
+def _own_roles(table: ColumnTable, truth: ColumnTable, request: Request) -> Roles:
     """The roles that the table of scores fills. A design's columns may be in either table."""
     required, optional = {}, {}
     for role, names in request.roles.items():
         elsewhere = role == "ignore" or (
-            role in DESIGN and len(truth_roles.get(role, ())) == len(names)
+            role in DESIGN and len(truth.roles.get(role, ())) == len(names)
         )
         if role == "scores" or elsewhere:
             optional[role] = names
@@ -173,24 +157,22 @@ def _own_roles(
     return own
 
 
-def _key(role: str, pairs: list[tuple[Column, Column]]) -> Grouping:
-    """The truth's rows and then the table's, by the columns of one role."""
-    keys = [stacked([column.groups() for column in pair], sort=False) for pair in pairs]
-    return crossed([tidy_ids(key) if role == "row_id" else tidy_names(key, role) for key in keys])
-
-
-def _rows_by_id(
-    table: ColumnTable, own: Roles, truth: ColumnTable, truth_roles: Roles, request: Request
-) -> np.ndarray:
-    """For each row of the table, its row of the truth, or -1."""
-    size = len(truth)
-    place = _end_to_end(truth, table)
+def _keys(table: ColumnTable, truth: ColumnTable, roles: tuple[str, ...]) -> dict[str, Grouping]:
+    """The truth's rows and then the table's, by each of the roles that both have."""
     keys = {}
-    for role in (*BLOCKS, "row_id"):
-        if role in own and len(own[role]) == len(truth_roles.get(role, ())):
-            names = zip(truth_roles[role], own[role], strict=True)
-            keys[role] = _key(role, [(truth[a], table[b]) for a, b in names])
-            require_complete(keys[role], option(role), place)
+    for role in roles:
+        if role in table.roles and len(table.roles[role]) == len(truth.roles.get(role, ())):
+            pairs = zip(truth.of_role(role), table.of_role(role), strict=True)
+            both = [stacked([column.groups() for column in pair], sort=False) for pair in pairs]
+            tidied = [tidy_ids(own) if role == "row_id" else tidy_names(own, role) for own in both]
+            keys[role] = crossed(tidied)
+            require_complete(keys[role], option(role), _end_to_end(truth, table))
+    return keys
+
+
+def _rows_by_id(table: ColumnTable, truth: ColumnTable, request: Request) -> np.ndarray:
+    """For each row of the table, its row of the truth, or -1."""
+    size, keys = len(truth), _keys(table, truth, (*BLOCKS, "row_id"))
     refuse_repeated_ids({role: key.take(slice(size)) for role, key in keys.items()}, truth.place)
     key = crossed(list(keys.values()))
     row_of = np.full(len(key.names), -1)
@@ -206,19 +188,12 @@ def _rows_by_id(
     return rows
 
 
-def _rows_by_order(
-    table: ColumnTable, own: Roles, truth: ColumnTable, truth_roles: Roles
-) -> np.ndarray:
+def _rows_by_order(table: ColumnTable, truth: ColumnTable) -> np.ndarray:
     """The nth row of each model and replicate, in each data set and fold, is the truth's nth."""
     size = len(truth)
-    keys = [Grouping(np.zeros(size + len(table), np.int8), np.zeros(1))]
-    for role in (*BLOCKS, "fold"):
-        if role in own and len(own[role]) == len(truth_roles.get(role, ())):
-            names = zip(truth_roles[role], own[role], strict=True)
-            keys.append(_key(role, [(truth[a], table[b]) for a, b in names]))
-            require_complete(keys[-1], option(role), _end_to_end(truth, table))
-    cells = crossed(keys)
-    owners = [table[own[role][0]].groups() for role in COPIES if role in own]
+    whole = Grouping(np.zeros(size + len(table), np.int8), np.zeros(1))
+    cells = crossed([whole, *_keys(table, truth, (*BLOCKS, "fold")).values()])
+    owners = [table.of_role(role)[0].groups() for role in COPIES if role in table.roles]
     runs = crossed([cells.take(slice(size, None)), *owners])
     require_complete(runs, f"{option('model')} or {option('replicate')}", table.place)
     available = np.bincount(cells.codes[:size], minlength=len(cells.names))
@@ -237,39 +212,29 @@ def _rows_by_order(
     return by_cell[(np.cumsum(available) - available)[cells.codes[size:]] + nth]
 
 
-def _check_order(
-    table: ColumnTable, own: Roles, truth: ColumnTable, truth_roles: Roles, rows: np.ndarray
-) -> bool:
+def _check_order(table: ColumnTable, truth: ColumnTable, rows: np.ndarray) -> bool:
     """Whether a column of both tables confirms the order. One that denies it is refused."""
-    skipped = {
-        *truth_roles.get("label", ()),
-        *truth_roles.get("ignore", ()),
-        *own.get("scores", ()),
-    }
-    theirs = {
-        name_key(column.name): column for column in truth.columns if column.name not in skipped
-    }
-    confirmed = False
-    for column in table.columns:
-        if name_key(column.name) in theirs and (
-            shared := shared_column([theirs[name_key(column.name)], column])
-        ):
-            ours = len(truth) + np.arange(len(table))
-            confirmed |= agrees(shared, rows, ours, _end_to_end(truth, table), strict=True)
-    return confirmed
+    skipped = {*truth.roles.get("label", ()), *truth.roles.get("ignore", ())}
+    skipped.update(table.roles.get("scores", ()))
+    theirs = {name_key(column.name): column for column in truth.without(skipped).columns}
+    pairs = [[theirs[key], c] for c in table.columns if (key := name_key(c.name)) in theirs]
+    ours, place = len(truth) + np.arange(len(table)), _end_to_end(truth, table)
+    answers = [
+        agrees(shared, rows, ours, place, strict=True)
+        for shared in map(shared_column, pairs)
+        if shared
+    ]
+    return any(answers)
 
 
-def _copies_of_labels(
-    table: ColumnTable, own: Roles, truth: ColumnTable, labels: tuple[str, ...], rows: np.ndarray
-) -> list[str]:
+def _copies_of_labels(table: ColumnTable, truth: ColumnTable, rows: np.ndarray) -> list[str]:
     """Columns that repeat the labels beside the scores. They must agree with the truth."""
-    taken = {name for names in own.values() for name in names}
-    free = [Profile(c, sampled_rows(len(c))) for c in table.columns if c.name not in taken]
+    labels, free = truth.roles.get("label", ()), list(map(Profile.of, table.without_role()))
     copies = [p.name for p in free if p.name in labels and p.kind in ("whole", "text")]
-    has_scores = "scores" in own or any(
-        p.kind == "fractions" and p.name not in labels for p in free
-    )
-    for name in copies if has_scores else ():
+    has_fractions = (p.kind == "fractions" for p in free if p.name not in labels)
+    if "scores" not in table.roles and not any(has_fractions):
+        return []
+    for name in copies:
         both = stacked([truth[name].take(rows).groups(), table[name].groups()], sort=False)
         theirs, ours = np.split(tidy_labels(both, None, []).codes, 2)
         if (differs := (ours != theirs) & (ours >= 0) & (theirs >= 0)).any():
@@ -280,7 +245,7 @@ def _copies_of_labels(
                 f"{option('row_id')}. If it holds predictions, name it with {option('scores')}, "
                 "or rename it."
             )
-    return copies if has_scores else []
+    return copies
 
 
 def _with_unscored_rows(
@@ -298,16 +263,14 @@ def _with_unscored_rows(
             f"one at {truth.place(int(lacking[0]))}. {DROP_OR_WORST}"
         )
     own = np.r_[np.flatnonzero(rows >= 0), np.full(len(lacking), -1)]
-    notes = list(table.notes)
     if unlabelled := int((rows < 0).sum()):
-        notes.append(f"Dropped {counted(unlabelled, 'row')} of {table.source} with no label.")
+        table.notes.append(f"Dropped {counted(unlabelled, 'row')} of {table.source} with no label.")
     all_rows = np.r_[rows[rows >= 0], lacking]
 
     def place(row: int) -> str:
         return table.place(int(own[row])) if own[row] >= 0 else truth.place(int(all_rows[row]))
 
-    columns = [column.take(own) for column in table.columns]
-    return replace(table, columns=columns, notes=notes, place=place), all_rows
+    return replace(table.take(own), place=place), all_rows
 
 
 def _end_to_end(truth: ColumnTable, table: ColumnTable) -> Place:
