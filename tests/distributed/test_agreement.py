@@ -286,7 +286,7 @@ def test_counts_pass_two_to_the_31(table):
     pieces = tallies_by_range(labels, scores, None, np.ones(1), np.empty(900, "u4"))
     details = [range_detail([repeated(piece)] * 2, areas)[0] for piece in pieces]
     assert sum(detail.block[0, 1] for detail in details) > 2**31
-    values = [found.value[0] for found in assembled(details, areas)[0]]
+    values = assembled(details, areas)[0]
     np.testing.assert_allclose(values, [aucdiff.score(labels, scores, m) for m in areas], 1e-12)
 
 

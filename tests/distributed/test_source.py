@@ -34,10 +34,10 @@ def source_of(data, **options):
 
 def assert_alike(source, expected):
     parts = [source.plan.clean(part) for part in compute(source.partitions)]
-    assert source.models == expected.models and source.outcome.positive == expected.positive
+    assert source.study.models == expected.models and source.outcome.positive == expected.positive
     assert np.concatenate([part.is_positive for part in parts]).tolist() == expected.labels.tolist()
     assert source.rows.sum(axis=0).tolist() == [expected.labels.sum(), (~expected.labels).sum()]
-    for k, model in enumerate(source.models):
+    for k, model in enumerate(source.study.models):
         scores, (wanted,) = (
             np.concatenate([part.scores[k] for part in parts]),
             expected.scores[model],
@@ -47,7 +47,7 @@ def assert_alike(source, expected):
             called = scores >= source.plan.stored_threshold(model, cut)
             assert np.array_equal(called, wanted >= expected.stored_threshold(model, cut))
         assert source.obstacles_against(model) == expected.obstacles_against(model)
-    assert (source.reading, source.dropped) == (expected.reading, expected.dropped)
+    assert (source.study.reading, source.study.dropped) == (expected.reading, expected.dropped)
     assert source.notes == list(expected.notes)
 
 
@@ -73,10 +73,7 @@ def test_frames_and_files(frame, options, tmp_path, monkeypatch):
     for path in map(str, tmp_path.iterdir()):
         source, expected = source_of([path], **options), read(path, label="y", **options)
         assert_alike(source, expected)
-        assert (
-            len(source.partitions) > 1
-            and [own.record() for own in source.origins] == expected.inputs()
-        )
+        assert len(source.partitions) > 1 and source.study.inputs() == expected.inputs()
 
 
 def test_clean_data_take_one_pass_that_keeps_the_rare_class():
@@ -97,9 +94,9 @@ def test_a_lost_design_is_refused(column):
 
 def test_a_partition_key_is_no_model(tmp_path):
     FRAME.assign(day=np.arange(ROWS) // 150).to_parquet(tmp_path, partition_cols=["day"])
-    assert source_of([str(tmp_path)]).models == ("p", "q")
+    assert source_of([str(tmp_path)]).study.models == ("p", "q")
     request = dask_request(label="y")
-    assert surveyed(frame_partitions(dd.read_parquet(tmp_path)), request, compute).models == (
+    assert surveyed(frame_partitions(dd.read_parquet(tmp_path)), request, compute).study.models == (
         "p",
         "q",
     )

@@ -1,5 +1,6 @@
 """Passes and the shuffle on worker processes, which these tests start on loopback."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import dask
@@ -87,5 +88,5 @@ def test_an_adaptive_cluster_may_have_no_worker_left(table, check_agreement):
     )
     with LocalCluster(n_workers=0, **options) as workers, Client(workers):
         workers.adapt(minimum=0, maximum=1, interval="50ms", wait_count=1)
-        result = compare_partitions(source, Settings.checked(), compute_quietly)
+        result = compare_partitions(replace(source, compute=compute_quietly), Settings.checked())
     check_agreement(result, table, weights="weight")

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from aucdiff.inference.designs.pooling import pool
+from aucdiff.inference.designs.pooling import over_datasets
 from aucdiff.inference.estimates import Estimates, SampleInformation, Spread
+from aucdiff.inference.intervals.evidence import UNSEEN_BIAS
 from aucdiff.metrics.metric import Metric
 
 # DeLong's gaps between two models of 13 tree species (Moisen et al. 2006), and their errors.
@@ -37,14 +38,21 @@ def filled(record, shape, **given):
     return record(*(np.broadcast_to(given.get(f.name, 0.0), shape) for f in fields(record)))
 
 
-def pooled(value, variance, positives=50.0, method="small-sample", groups=None, bias=None, **facts):
+def pooled(value, variance, positives=50.0, method="small-sample", groups=None, bias=0.0, **facts):
     """Pool a model with these [data set] or [data set, study] values, and its gap to zero."""
     arrays = np.broadcast_arrays(value, variance, positives)
     value, variance, positives = (x.astype(float).reshape(len(x), -1) for x in arrays)
     one, two = (1, *value.shape), (2, *value.shape)
     estimates = Estimates(
         metric=Metric(name="", title="", sentence="", **facts),
-        models=filled(Spread, two, value=[value, 0 * value], variance=variance, df=positives - 1),
+        models=filled(
+            Spread,
+            two,
+            value=[value, 0 * value],
+            variance=variance,
+            df=positives - 1,
+            bias=bias / UNSEEN_BIAS,
+        ),
         pairs=np.array([[0, 1]]),
         gaps=filled(Spread, one, value=value, variance=variance, df=positives - 1),
         information=filled(
@@ -54,7 +62,7 @@ def pooled(value, variance, positives=50.0, method="small-sample", groups=None, 
         rows=np.stack([positives, positives], axis=-1),
     )
     groups = np.zeros(len(value), dtype=int) if groups is None else np.array(groups)
-    return pool(estimates, groups, method == "classic", 0.95, bias)
+    return over_datasets(estimates, groups, method == "classic", 0.95)
 
 
 @pytest.mark.parametrize("name", FROM_R)
@@ -117,7 +125,7 @@ def test_perfect_values_keep_some_doubt():
 
 
 def test_a_bias_does_not_shrink():
-    found = pooled(np.tile(GAPS, 20), 1e-4, bias=np.full((2, 260, 1), 0.02))
+    found = pooled(np.tile(GAPS, 20), 1e-4, bias=0.02)
     assert found.models.std_error[0].item() > 0.02 > 5 * found.gaps.std_error.item()
 
 

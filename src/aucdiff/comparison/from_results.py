@@ -138,12 +138,13 @@ def compare_results(
             f"best names {shown(unknown[0])}, but the metrics are {listed(list(grid.values))}."
         )
     metrics = [_metric(grid, name, directions.get(name), known.get(name)) for name in grid.values]
-    if len(metrics) == 1 and margin is not None and not isinstance(margin, Mapping):
-        margin = {metrics[0].name: margin}
-    elif margin is not None and not isinstance(margin, Mapping):
-        raise InputError(
-            f"Each metric has its own scale, so name them: margin={{{metrics[0].name!r}: 0.01}}."
-        )
+    if margin is not None and not isinstance(margin, Mapping):
+        first = metrics[0].name
+        if len(metrics) > 1:
+            raise InputError(
+                f"Each metric has its own scale, so name them: margin={{{first!r}: 0.01}}."
+            )
+        margin = {first: margin}
     settings = Settings.checked(metrics, reference, level, power, adjust, margin, None, method)
     return _comparison(grid, settings)
 
@@ -276,10 +277,8 @@ def _estimates(
         return Spread(mean, variance, df, np.zeros(mean.shape), np.full(mean.shape, np.inf))
 
     unknown = np.full((len(grid.models), len(folds), 1), np.nan)
-    information, rows = (
-        SampleInformation(unknown, unknown, unknown, unknown),
-        np.full((len(folds), 1, 2), np.nan),
-    )
+    information = SampleInformation(unknown, unknown, unknown, unknown)
+    rows = np.full((len(folds), 1, 2), np.nan)
     found = []
     for metric in settings.metrics:
         values = grid.values[metric.name]

@@ -1,7 +1,7 @@
 """Cross-validated runs: matching their rows, and testing each against the first."""
 
 from bisect import bisect_right
-from collections.abc import Hashable, Mapping, Sized
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -91,30 +91,39 @@ def compare_runs(
       comparison  difference  p_value
     0        new        0.25    0.388
     """
-    if metric is None and isinstance(runs, Predictions):
-        metric = runs.outcome.default_metrics[0]
-    elif metric is None:
-        metric = (
-            "rmse" if isinstance(runs, Mapping) and _are_numeric(runs, None) else DEFAULT_METRIC
-        )
-    if (metric := find_metric(metric)).best == "ideal":
-        raise InputError(f"{metric.name} has an ideal value and no better side. Use compare.")
-    options = (metric, check_level(level), check_power(power), check_ratio(test_train_ratio))
-    if isinstance(runs, Predictions):
-        table, notes = _compare_predictions(runs, positive, options)
-    elif isinstance(runs, Mapping):
-        _require_two(runs)
-        first, *others = _checked_runs(runs, implied_outcome([metric]))
-        found = [
-            _compare_predictions(_as_one([first, run], positive), None, options) for run in others
-        ]
-        table = pd.concat([own for own, _ in found], ignore_index=True)
-        notes = [note for _, own in found for note in own]
-    else:
+    if not isinstance(runs, Predictions | Mapping):
         raise InputError(
             f"compare_runs takes Predictions with folds, or {_RUNS}; got {type(runs).__name__}. "
             "For one table, use Predictions.from_frame(frame, label=..., fold=...)."
         )
+    if isinstance(runs, Predictions):
+        names, default = runs.models, runs.outcome.default_metrics[0]
+    else:
+        names, default = tuple(map(str, runs)), "rmse" if _are_numeric(runs) else DEFAULT_METRIC
+    if (metric := find_metric(default if metric is None else metric)).best == "ideal":
+        raise InputError(f"{metric.name} has an ideal value and no better side. Use compare.")
+    options = (metric, check_level(level), check_power(power), check_ratio(test_train_ratio))
+    if isinstance(runs, Predictions) and runs.fold is None:
+        raise InputError(
+            f"compare_runs needs folds, but these predictions have none. Give {option('fold')} "
+            "or, for one test set, use compare."
+        )
+    if len(names) < 2:
+        raise InputError(
+            f"compare_runs needs at least two runs, but got {len(names)}. "
+            "For the areas of one, use compare."
+        )
+    notes: list[str] = []
+    if isinstance(runs, Mapping):
+        first, *others = _checked_runs(runs, implied_outcome([metric]))
+        pairs = (_as_one([first, run], positive) for run in others)
+        table = pd.concat(
+            [_against_first(own, *options, notes) for own in pairs], ignore_index=True
+        )
+    elif positive is None or find_label([runs.positive], positive) is not None:
+        table = _against_first(runs, *options, notes)
+    else:
+        raise InputError("Predictions hold their own positive class: give positive= there.")
     for note in dict.fromkeys(notes):
         warn(note)
     return table
@@ -148,10 +157,8 @@ class Run:
     is_numeric: bool
 
 
-def _are_numeric(frames: Mapping[Hashable, object], outcome: str | None) -> bool:
-    """By what fit_runs recorded, or else by the outcome that the metric implies."""
-    recorded = (getattr(frame, "attrs", {}).get(OUTCOME) for frame in frames.values())
-    return "numeric" in (outcome, *recorded)
+def _are_numeric(frames: Mapping[Hashable, object]) -> bool:
+    return any(getattr(frame, "attrs", {}).get(OUTCOME) == "numeric" for frame in frames.values())
 
 
 def _checked_runs(frames: Mapping[Hashable, object], outcome: str | None) -> list[Run]:
@@ -161,7 +168,7 @@ def _checked_runs(frames: Mapping[Hashable, object], outcome: str | None) -> lis
     tables = list(map(_columns, names, frames.values()))
     ids = _coded_alike([table["row_id"] for table in tables])
     recorded = [getattr(frame, "attrs", {}) for frame in frames.values()]
-    check = partial(_checked_run, numeric=_are_numeric(frames, outcome))
+    check = partial(_checked_run, numeric=outcome == "numeric" or _are_numeric(frames))
     return list(map(check, names, tables, ids, recorded))
 
 
@@ -232,9 +239,7 @@ def _checked_run(
     refuse_missing_labels(labels, place, "Remove those rows.")
     require_complete(ids, "'row_id'", place)
     require_complete(fold, "'fold'", place)
-    seen = np.zeros(len(ids.names), bool)
-    seen[ids.codes] = True
-    repeats = len(ids) / int(np.count_nonzero(seen))
+    repeats = len(ids) / int(np.count_nonzero(np.bincount(ids.codes)))
     if repeats > 1:
         refuse_repeated_ids({"fold": fold, "row_id": ids}, place)
     ratio = check_ratio(recorded.get(RATIO))
@@ -308,31 +313,6 @@ def _share_splits(ids: Grouping, fold: Grouping, parts: list[Part]) -> bool:
     return bool((agreeing >= AGREEMENT_OF_SHARED_FOLDS * in_common(ids)).all())
 
 
-# The metric, level, power and test-to-train ratio.
-_Options = tuple[Metric, float, float, float | None]
-_TableAndNotes = tuple[pd.DataFrame, list[str]]
-
-
-def _compare_predictions(
-    predictions: Predictions, positive: object, options: _Options
-) -> _TableAndNotes:
-    if predictions.fold is None:
-        raise InputError(
-            f"compare_runs needs folds, but these predictions have none. Give {option('fold')} "
-            "or, for one test set, use compare."
-        )
-    if positive is not None and find_label([predictions.positive], positive) is None:
-        raise InputError("Predictions hold their own positive class: give positive= there.")
-    _require_two(predictions.models)
-    table, notes = _against_first(predictions, *options)
-    several = predictions.dataset is not None and len(predictions.dataset.names) > 1
-    # Predictions count their dropped rows over all data sets together.
-    table["n_dropped"] = np.nan if several and predictions.dropped else predictions.dropped
-    if predictions.dropped:
-        notes.append(_dropped(predictions))
-    return table, notes
-
-
 def _dropped(predictions: Predictions) -> str:
     return (
         f"Dropped {predictions.dropped:,} of {len(predictions) + predictions.dropped:,} rows, "
@@ -340,29 +320,24 @@ def _dropped(predictions: Predictions) -> str:
     )
 
 
-def _require_two(names: Sized) -> None:
-    if len(names) < 2:
-        raise InputError(
-            f"compare_runs needs at least two runs, but got {len(names)}. "
-            "For the areas of one, use compare."
-        )
-
-
 def _against_first(
-    predictions: Predictions, metric: Metric, level: float, power: float, ratio: float | None
-) -> _TableAndNotes:
+    predictions: Predictions,
+    metric: Metric,
+    level: float,
+    power: float,
+    ratio: float | None,
+    notes: list[str],
+) -> pd.DataFrame:
     if predictions.replicates is not None or predictions.slices or predictions.within:
         raise InputError("compare_runs knows no replicates, slices or groups. Use compare.")
     analysis = Analysis(predictions, [metric], "classic", ratio)
-    notes: list[str] = []
     design, models = analysis.folds, predictions.models
     assert design is not None
     values = analysis.fold_values(notes)
     if np.isnan(values).all():
         raise InputError(
             f"No fold has a value, which for an area takes both classes, and the test needs "
-            f"{MIN_FOLDS}. "
-            f"Check {option('fold')}, or cross-validate with larger, stratified folds."
+            f"{MIN_FOLDS}. Check {option('fold')}, or cross-validate with larger, stratified folds."
         )
     scores = design.means(values)[0]
     mean, variance, count = design.means(values[1:] - values[:1])
@@ -390,4 +365,9 @@ def _against_first(
     for cause, flags in untested.items():
         if flags.any():
             notes.append(f"No test is given for {places(axes, flags)}: {cause}.")
-    return table, notes
+    several = predictions.dataset is not None and len(predictions.dataset.names) > 1
+    # Predictions count their dropped rows over all data sets together.
+    table["n_dropped"] = np.nan if several and predictions.dropped else predictions.dropped
+    if predictions.dropped:
+        notes.append(_dropped(predictions))
+    return table

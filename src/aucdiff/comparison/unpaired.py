@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from aucdiff.array_types import Floats, Indexes, Range
-from aucdiff.data.outcomes.time_to_event import TimeToEvent
 from aucdiff.data.wording import option
 from aucdiff.errors import InputError, warn
 from aucdiff.inference.analysis import Analysis
@@ -74,7 +73,7 @@ def compare_datasets(
             "gives each data set's interval, and their spread."
         )
     outcome = predictions.outcome
-    if not isinstance(outcome, TimeToEvent) or len(outcome.horizons) < 2:
+    if len(outcome.horizons) < 2:
         return _between_datasets(predictions, settings)
     tables = {h: _between_datasets(predictions.at_horizon(h), settings) for h in outcome.horizons}
     for horizon, table in tables.items():

@@ -14,7 +14,7 @@ from typing import TypeVar
 import dask
 from dask.delayed import Delayed
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster, get_client, progress, wait
+from distributed import Client, LocalCluster, Worker, get_client, progress, wait
 from distributed.system import MEMORY_LIMIT
 
 from aucdiff.errors import InputError
@@ -146,3 +146,16 @@ def on_workers(
         if isinstance(result, Exception) and not isinstance(result, OSError):
             raise result
     return {worker: own for worker, own in results.items() if not isinstance(own, OSError)}
+
+
+def spare_memory() -> int:
+    """Half of the smallest worker's memory, and at most a quarter of this machine's."""
+    limits = {}
+    if client := current_client():
+        with having_a_worker(client):
+            limits = on_workers(client, client.nthreads(), _memory_limit)
+    return int(min([MEMORY_LIMIT // 4, *(limit // 2 for limit in limits.values() if limit)]))
+
+
+def _memory_limit(dask_worker: Worker) -> int | None:
+    return dask_worker.memory_manager.memory_limit

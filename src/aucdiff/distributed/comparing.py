@@ -8,12 +8,8 @@ from collections.abc import Hashable, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, cast
 
-import numpy as np
-
 from aucdiff.comparison.result import Comparison
 from aucdiff.data.options import Request
-from aucdiff.data.outcomes.graded import Graded
-from aucdiff.data.outcomes.numeric import Numeric
 from aucdiff.data.outcomes.time_to_event import TimeToEvent
 from aucdiff.data.roles import OPTIONS
 from aucdiff.data.wording import one_or_several, option
@@ -54,6 +50,8 @@ def dask_request(**options: object) -> Request:
     if len(one_or_several(options.get("label"))) > 1:
         raise InputError(f"More than one {option('label')} is not available on Dask. {_IN_MEMORY}")
     request = Request.checked(**{name: options[name] for name in _AVAILABLE if name in options})
+    if (kind := request.rules.outcome) not in (None, "numeric", "graded"):
+        raise InputError(f"A {kind} outcome is not available on Dask. {_IN_MEMORY}")
     request.require_label()
     if not request.rules.has_label and (
         options.get("positive") is not None or request.rules.negative
@@ -73,9 +71,7 @@ def _checked_options(options: dict[str, object]) -> tuple[Settings, Request]:
         options["outcome"] = implied_outcome(metrics)
     request = dask_request(**options)
     if metrics is None and request.rules.outcome is not None:
-        is_numeric = request.rules.has_label
-        outcome = Numeric("", observed=np.empty(0)) if is_numeric else Graded("", is_binary=False)
-        chosen["metrics"] = outcome.default_metrics
+        chosen["metrics"] = request.rules.outcome_type.usual_metrics
     settings = Settings.checked(**chosen)  # type: ignore[arg-type]
     for metric in settings.metrics:
         if isinstance(metric, ColumnMetric):
@@ -133,10 +129,7 @@ def compare(
     """
     dataframes = import_extra("dask.dataframe", "dask")
     import_extra("distributed", "dask")
-    from aucdiff.distributed.cluster import compute_quietly
-    from aucdiff.distributed.measuring import compare_partitions
-    from aucdiff.distributed.partitions import frame_partitions
-    from aucdiff.distributed.source import surveyed
+    from aucdiff.distributed import cluster, measuring, partitions, source
 
     settings, request = _checked_options({"label": label, **options})
     if not isinstance(dask_frame, dataframes.DataFrame):
@@ -144,12 +137,11 @@ def compare(
             f"Expected a Dask DataFrame, but got {type(dask_frame).__name__}. For a table in "
             "memory, use aucdiff.compare with Predictions.from_frame."
         )
-    limits = (
-        _checked(task_rows, "task_rows", "rows"),
-        _checked(table_memory, "table_memory", "bytes"),
-    )
-    source = surveyed(frame_partitions(dask_frame), request, compute_quietly)
-    return compare_partitions(source, settings, compute_quietly, *limits)
+    rows = _checked(task_rows, "task_rows", "rows")
+    memory = _checked(table_memory, "table_memory", "bytes")
+    data = partitions.frame_partitions(dask_frame)
+    surveyed = source.surveyed(data, request, cluster.compute_quietly)
+    return measuring.compare_partitions(surveyed, settings, rows, memory)
 
 
 def _checked(limit: object, name: str, unit: str) -> int | None:
@@ -172,23 +164,20 @@ def compare_files(
     import_extra("distributed", "dask")
     from pyarrow import ArrowException
 
-    from aucdiff.distributed import cluster
-    from aucdiff.distributed.measuring import compare_partitions
-    from aucdiff.distributed.partitions import file_partitions
-    from aucdiff.distributed.source import surveyed
+    from aucdiff.distributed import cluster, measuring, partitions, source
 
     settings, request = _checked_options(options)
     files = _matching(paths)
     try:
-        data = file_partitions(files, request)
+        data = partitions.file_partitions(files, request)
         with cluster.connected(scheduler):
-            source = surveyed(data, request, cluster.compute_with_progress)
-            if len(files) > 1 and len(source.models) == 1:
-                source.notes.append(
+            surveyed = source.surveyed(data, request, cluster.compute_with_progress)
+            if len(files) > 1 and len(surveyed.study.models) == 1:
+                surveyed.notes.append(
                     f"The {len(files):,} files are taken as the rows of one test set. To compare "
                     "models with --dask, give each a column."
                 )
-            return compare_partitions(source, settings, cluster.compute_with_progress)
+            return measuring.compare_partitions(surveyed, settings)
     except (OSError, ArrowException) as error:
         raise InputError(f"Cannot read the files: {error}") from None
 

@@ -12,28 +12,19 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from distributed import Worker
-from distributed.system import MEMORY_LIMIT
 
 from aucdiff.array_types import Cells, Flags, Floats, Indexes, Scores
-from aucdiff.distributed.cluster import current_client, having_a_worker, on_workers
+from aucdiff.distributed.cluster import spare_memory
 from aucdiff.distributed.partitions import CleanRows
-from aucdiff.distributed.passes import (
-    Driver,
-    Job,
-    KnownValues,
-    MetricQueues,
-    added_lists,
-    changed_rows,
-)
+from aucdiff.distributed.passes import Driver, Job, Measuring, MomentSums, changed_rows
 from aucdiff.distributed.source import Source
 from aucdiff.errors import InputError
 from aucdiff.inference.copies import MOST_RANK_MOVE
-from aucdiff.inference.units import SampleCounts, row_power_sums
+from aucdiff.inference.units import SampleCounts
 from aucdiff.kernels.areas import HIT
 from aucdiff.kernels.key_lookup import ScoreIndex
 from aucdiff.kernels.steps import Along, Steps, whole_curves
-from aucdiff.kernels.sums import add_by_code, heaviest_weights, unseen_weights
+from aucdiff.kernels.sums import add_by_code, unseen_weights
 from aucdiff.metrics.from_ranking import RankingMetric, allow_merged_runs
 from aucdiff.metrics.metric import CellInfluences, MetricValues
 from aucdiff.summaries.bands import step_bands
@@ -59,27 +50,25 @@ def count_job(indexes: Sequence[ScoreIndex], highest_power: int) -> Job:
                 add_by_code(own, values, sums[power].reshape(-1))
         return total
 
-    return Job(lambda rows: (cells_of(indexes, rows), rows.weights), added_lists, add)
+    return Job(
+        lambda rows: (cells_of(indexes, rows), rows.weights),
+        lambda totals, others: list(map(np.add, totals, others)),
+        add,
+    )
 
 
-def weigh_job() -> Job:
-    """Its total is `row_power_sums` and `heaviest_weights`, of all the rows."""
-    return Job(_weigh, lambda a, b: (a[0] + b[0], np.maximum(a[1], b[1])))
+def _curves(source: Source, rule: MomentSums, indexes: Sequence[ScoreIndex]) -> Driver[list[Steps]]:
+    """Each model's curve, with a step for each score of its index."""
+    totals = yield count_job(indexes, highest_power=int(source.study.weighted))
+    spread = None
+    if source.study.weighted:
+        spread = rule.counts.power_sums[2, :, 0], unseen_weights(rule.counts.heaviest[:, 0])
+    return [replace(steps_of(sums), spread=spread) for sums in totals]
 
 
-def _weigh(rows: CleanRows) -> tuple[Floats, Floats]:
-    whole = (rows.is_positive, rows.weights, np.array([0, len(rows.is_positive)]))
-    return row_power_sums(*whole), heaviest_weights(*whole)
-
-
-def _weight_spread(
-    source: Source, metrics: Sequence[RankingMetric]
-) -> Driver[tuple[Floats, Floats] | None]:
-    """As `Steps.weight_spread`, which only a cut that is found in weighted rows needs."""
-    if not (source.weighted and any(metric.reads == "points" for metric in metrics)):
-        return None
-    power_sums, heaviest = yield weigh_job()
-    return power_sums[2], unseen_weights(heaviest)
+def _sampled_index(scores: Scores) -> ScoreIndex:
+    """A zero keeps it from being empty, where no sampled row counts."""
+    return ScoreIndex.of(np.append(scores, np.zeros(1, scores.dtype)), every_positive=False)
 
 
 def steps_of(sums: Floats) -> Steps:
@@ -95,26 +84,20 @@ def cells_of(indexes: Sequence[ScoreIndex], rows: CleanRows) -> Cells:
     return cells
 
 
-def solved_on(
+def _evaluated(
     indexes: Sequence[ScoreIndex], curves: Sequence[Steps], metrics: Sequence[RankingMetric]
-) -> KnownValues:
+) -> tuple[list[MetricValues], Callable[[CleanRows], CellInfluences]]:
+    """The metrics' values, and a function that looks up any rows' influences."""
     tables = np.zeros((len(curves), max(steps.counts.size for steps in curves), len(metrics)))
     findings = []
     for position, metric in enumerate(metrics):
         values = np.array([metric.value(steps) for steps in curves])
-        findings.append(
-            MetricValues(values, np.array([metric.influence_bound(steps) for steps in curves]))
-        )
+        bounds = np.array([metric.influence_bound(steps) for steps in curves])
+        findings.append(MetricValues(values, bounds))
         for steps, value, table in zip(curves, values, tables, strict=True):
             by_cell = table[: steps.counts.size].reshape(-1, 3, len(metrics))
             metric.influence(steps, value, by_cell[..., position])
-    return KnownValues(
-        metrics, findings, partial(_influences, indexes, tables), centred_by_class=True
-    )
-
-
-def _influences(indexes: Sequence[ScoreIndex], tables: Floats, rows: CleanRows) -> CellInfluences:
-    return CellInfluences(tables, cells_of(indexes, rows))
+    return findings, lambda rows: CellInfluences(tables, cells_of(indexes, rows))
 
 
 def class_scores(parts: Sequence[CleanRows], positive: bool) -> list[Scores]:
@@ -131,13 +114,9 @@ def trace_curves(source: Source) -> Driver[Callable[[SampleCounts, float], pd.Da
     # A class can be too rare for the samples, but then the survey has kept its rows.
     parts = [*source.samples, *(rows for rows in source.uncommon if rows is not None)]
     classes = [list(map(_spaced, class_scores(parts, positive))) for positive in (True, False)]
-    indexes = [
-        # A zero keeps the index from being empty, where no sampled row counts.
-        ScoreIndex.of(np.concatenate([*both, np.zeros(1, both[0].dtype)]), every_positive=False)
-        for both in zip(*classes, strict=True)
-    ]
-    totals = yield count_job(indexes, highest_power=4 if source.weighted else 0)
-    return partial(_bands, dict(zip(source.models, totals, strict=True)))
+    indexes = [_sampled_index(np.concatenate(both)) for both in zip(*classes, strict=True)]
+    totals = yield count_job(indexes, highest_power=4 if source.study.weighted else 0)
+    return partial(_bands, dict(zip(source.study.models, totals, strict=True)))
 
 
 def _spaced(scores: Scores) -> Scores:
@@ -160,33 +139,38 @@ def _bands(totals: dict[str, Floats], counts: SampleCounts, level: float) -> pd.
 
 def bytes_to_share(source: Source, positive: bool) -> int:
     """For a class's index, beside the counts or one metric's influences, if no scores tie."""
-    scores = int(source.rows[:, 0 if positive else 1].sum()) * len(source.models)
-    tables = (1 if positive else 2) * (2 if source.weighted else 1)
+    scores = int(source.rows[:, 0 if positive else 1].sum()) * len(source.study.models)
+    tables = (1 if positive else 2) * (2 if source.study.weighted else 1)
     return scores * (_KEY_BYTES + tables * _STEP_BYTES)
 
 
-def solve_by_lookup(
-    source: Source, metrics: Sequence[RankingMetric], positive: bool, memory: int
-) -> Driver[MetricQueues]:
+def _by_one_class(
+    source: Source, rule: MomentSums, metrics: Sequence[RankingMetric], positive: bool, memory: int
+) -> Measuring:
     """With the negatives as the class, the metrics must allow merged runs."""
     if (kept := _kept_by_survey(source, positive)) is not None:
         by_model = class_scores(kept, positive)
     else:
-        parts = yield Job(lambda rows: [class_scores([rows], positive)])
-        by_model = list(map(np.concatenate, zip(*parts, strict=True)))
-        del parts
+        by_model = yield from _gathered(lambda rows: class_scores([rows], positive))
     indexes = [ScoreIndex.of(scores, every_positive=positive) for scores in by_model]
     del by_model
-    totals = yield count_job(indexes, highest_power=int(source.weighted))
-    spread = yield from _weight_spread(source, metrics)
-    curves = [replace(steps_of(sums), spread=spread) for sums in totals]
+    curves = yield from _curves(source, rule, indexes)
     if any(steps.rows[:, HIT].sum() < source.rows[:, 0].sum() for steps in curves):
         raise changed_rows()  # a positive's score is not in the index
+    # Metrics take turns if their tables are too large to share out at once.
     room = memory - _KEY_BYTES * sum(len(index.keys) for index in indexes)
     table_bytes = _STEP_BYTES * len(indexes) * max(index.step_count for index in indexes)
-    at_once = max(room // table_bytes, 1)
-    batches = [metrics[first : first + at_once] for first in range(0, len(metrics), at_once)]
-    return [map(partial(solved_on, indexes, curves), batches)]
+    at_once, measured = max(room // table_bytes, 1), []
+    for first in range(0, len(metrics), at_once):
+        some = metrics[first : first + at_once]
+        measured += yield from rule.measure(some, *_evaluated(indexes, curves, some), centred=True)
+    return measured
+
+
+def _gathered(pick: Callable[[CleanRows], list[Scores]]) -> Driver[list[Scores]]:
+    """For each model, the scores that are picked from all the partitions."""
+    parts = yield Job(lambda rows: [pick(rows)])
+    return list(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _kept_by_survey(source: Source, positive: bool) -> list[CleanRows] | None:
@@ -212,28 +196,25 @@ class _WatchedSteps(Steps):
         return found
 
 
-def solve_at_points(source: Source, metrics: Sequence[RankingMetric]) -> Driver[MetricQueues]:
+def _at_points(source: Source, rule: MomentSums, metrics: Sequence[RankingMetric]) -> Measuring:
     known = class_scores(source.samples, positive=True)
     if not len(known[0]):
-        parts = yield Job(lambda rows: [[own[rows.is_positive][:1] for own in rows.scores]])
-        known = list(map(np.concatenate, zip(*parts, strict=True)))
+        known = yield from _gathered(lambda rows: [s[rows.is_positive][:1] for s in rows.scores])
     most = max(_MOST_ADDED // len(source.partitions), _FEWEST_FROM_A_PARTITION)
-    spread = yield from _weight_spread(source, metrics)
     while True:
         indexes = [ScoreIndex.of(scores, every_positive=False) for scores in known]
-        totals = yield count_job(indexes, highest_power=int(source.weighted))
         curves = [
-            _WatchedSteps(own.counts, own.rows, own.bounds, own.frame, spread=spread)
-            for own in map(steps_of, totals)
+            _WatchedSteps(own.counts, own.rows, own.bounds, own.frame, spread=own.spread)
+            for own in (yield from _curves(source, rule, indexes))
         ]
-        solved = solved_on(indexes, curves, metrics)
+        findings, influences = _evaluated(indexes, curves, metrics)
         coarse = [_coarse_cells(steps) for steps in curves]
         if not any(map(len, coarse)):
-            return [[solved]]
-        parts = yield Job(partial(_scores_in, indexes, coarse, most))
-        if not any(len(scores) for part in parts for scores in part):
+            return (yield from rule.measure(metrics, findings, influences, centred=True))
+        added = yield from _gathered(partial(_scores_in, indexes, coarse, most))
+        if not any(map(len, added)):
             raise changed_rows()
-        known = list(map(np.concatenate, zip(known, *parts, strict=True)))
+        known = list(map(np.append, known, added))
 
 
 def _coarse_cells(steps: _WatchedSteps) -> Indexes:
@@ -244,31 +225,31 @@ def _coarse_cells(steps: _WatchedSteps) -> Indexes:
 
 def _scores_in(
     indexes: Sequence[ScoreIndex], wanted: Sequence[Indexes], most: int, rows: CleanRows
-) -> list[list[Scores]]:
+) -> list[Scores]:
     """For each model, distinct scores from the wanted cells: all, or `most` spaced evenly."""
     found = []
     for scores, cells, own in zip(rows.scores, cells_of(indexes, rows), wanted, strict=True):
         distinct = np.unique(scores[np.isin(cells, own)])
         stride = max(math.ceil(len(distinct) / most), 1)
         found.append(distinct[stride // 2 :: stride].copy())
-    return [found]
+    return found
 
 
 def route_ranking(
-    source: Source, metrics: Sequence[RankingMetric], table_memory: int | None
-) -> tuple[list[Driver[MetricQueues]], list[RankingMetric]]:
+    source: Source, rule: MomentSums, metrics: Sequence[RankingMetric], table_memory: int | None
+) -> tuple[list[Measuring], list[RankingMetric]]:
     """The drivers of the metrics that passes can do, and the metrics that need the shuffle."""
     if not metrics:
         return [], []
-    memory = _default_memory() if table_memory is None else table_memory
+    memory = spare_memory() if table_memory is None else table_memory
     for_positives, for_negatives = (bytes_to_share(source, side) for side in (True, False))
-    negatives_serve_all = allow_merged_runs(metrics, source.weighted)
+    negatives_serve_all = allow_merged_runs(metrics, source.study.weighted)
     if for_positives <= memory and not (negatives_serve_all and for_negatives < for_positives):
-        return [solve_by_lookup(source, metrics, True, memory)], []
+        return [_by_one_class(source, rule, metrics, True, memory)], []
 
     by_negatives, at_points, shuffled = [], [], []
     for metric in metrics:
-        if for_negatives <= memory and metric.allows_merged_runs(source.weighted):
+        if for_negatives <= memory and metric.allows_merged_runs(source.study.weighted):
             by_negatives.append(metric)
         elif metric.reads == "points":
             at_points.append(metric)
@@ -280,26 +261,12 @@ def route_ranking(
                 f"worker to hold the positives, where there is room for {memory / 1e9:.2g} GB. "
                 "Use larger workers or fewer models, or leave that metric out."
             )
-    drivers: list[Driver[MetricQueues]] = []
+    drivers = []
     if by_negatives:
-        drivers.append(solve_by_lookup(source, by_negatives, False, memory))
+        drivers.append(_by_one_class(source, rule, by_negatives, False, memory))
     if at_points:
-        drivers.append(solve_at_points(source, at_points))
+        drivers.append(_at_points(source, rule, at_points))
     return drivers, shuffled
-
-
-def _memory_limit(dask_worker: Worker) -> int | None:
-    return dask_worker.memory_manager.memory_limit
-
-
-def _default_memory() -> int:
-    """Half of the smallest worker's memory, and at most a quarter of this machine's."""
-    client = current_client()
-    limits = []
-    if client is not None:
-        with having_a_worker(client):
-            limits = list(on_workers(client, client.nthreads(), _memory_limit).values())
-    return int(min([MEMORY_LIMIT // 4, *(limit // 2 for limit in limits if limit)]))
 
 
 def bound_moves(source: Source, pairs: Indexes) -> Driver[tuple[Floats, Floats, Flags]]:
@@ -316,9 +283,7 @@ def bound_moves(source: Source, pairs: Indexes) -> Driver[tuple[Floats, Floats, 
     close = np.flatnonzero(passed <= expected + 4 * np.sqrt(expected) + 3)
     if not len(close):
         return in_rank, in_score, passed == 0
-    # A zero keeps the index from being empty, where no sampled row counts.
-    keys = [np.append(own, np.zeros(1, own.dtype)) for own in sampled]
-    indexes = [ScoreIndex.of(own, every_positive=False) for own in keys]
+    indexes = list(map(_sampled_index, sampled))
     sizes = [sums[0].sum(axis=1) for sums in (yield count_job(indexes, highest_power=0))]
     midranks = [own.cumsum() - own / 2 for own in sizes]
     doubts = [np.where(np.arange(len(own)) % 2, 0, (own - 1) / 2) for own in sizes]

@@ -21,7 +21,7 @@ import pyarrow.parquet as pq
 from dask.delayed import Delayed
 from fsspec.utils import read_block
 
-from aucdiff.array_types import Flags, Floats, Scores, read_only
+from aucdiff.array_types import Flags, Floats, Indexes, Scores, read_only
 from aucdiff.data.checking import Complete, complete_rows
 from aucdiff.data.class_columns import Targets
 from aucdiff.data.containers import is_plain_number
@@ -30,7 +30,6 @@ from aucdiff.data.labels import code_labels, refuse_missing_labels
 from aucdiff.data.numbers import Numbers, as_precise_as, turned_threshold
 from aucdiff.data.options import Request, Rules
 from aucdiff.data.outcomes.classes import Binary, positive_columns
-from aucdiff.data.outcomes.numeric import Numeric
 from aucdiff.data.outcomes.outcome import Parsed
 from aucdiff.data.rows import Origin, Rows, stamp_of
 from aucdiff.data.wording import Place, listed, row_index, shown
@@ -64,6 +63,10 @@ class CleanRows(NamedTuple):
     scores: tuple[Scores, ...]  # by model
     weights: Floats | None  # above 0, and at most 1
     observed: Floats | None = None  # a numeric outcome
+
+    @property
+    def as_one_segment(self) -> tuple[Flags, Floats | None, Indexes]:
+        return self.is_positive, self.weights, np.array([0, len(self.is_positive)])
 
 
 class TextColumns(NamedTuple):
@@ -192,7 +195,7 @@ class Plan:
             weights = None if self.selection.weights is None else read_only(np.empty(0))
             return CleanRows(read_only(np.empty(0, bool)), scores, weights)
         part = self.selection.checked(table, self.selection.labelled(table))
-        labels, outcome = part.rows.label, part.parsed.outcome
+        labels, observed = part.rows.label, part.parsed.outcome.observed
         flags = [name in self.positives for name in labels.names.tolist()]
         if flags == [False, True] and labels.codes.dtype == np.int8:
             is_positive = labels.codes.view(bool)
@@ -207,20 +210,18 @@ class Plan:
                 for name, scale in self.scales.items()
             ),
             None if weights is None else read_only(weights[kept]),
-            read_only(outcome.observed[kept]) if isinstance(outcome, Numeric) else None,
+            None if observed is None else read_only(observed[kept]),
         )
 
     def scored(self, rows: CleanRows) -> ScoredRows:
         """As the metrics take them."""
         scores = dict(zip(self.scales, rows.scores, strict=True))
         return ScoredRows(
-            rows.is_positive,
-            rows.weights,
-            np.array([0, len(rows.is_positive)]),
+            *rows.as_one_segment,
             list(scores),
             lambda model, span: scores[model][span],
             self.stored_threshold,
-            rows.observed,
+            observed=rows.observed,
         )
 
     def stored_threshold(self, model: str, value: float) -> float:

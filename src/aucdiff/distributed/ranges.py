@@ -21,7 +21,6 @@ from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.steps import Steps, rank_rows, whole_curves
 from aucdiff.kernels.sums import add_by_code
 from aucdiff.metrics.from_ranking import RankingMetric
-from aucdiff.metrics.metric import MetricValues
 
 # A *block* is some rows taken as one tied step: [ROWS or WEIGHT, side], with the positives first.
 ROWS, WEIGHT = range(2)
@@ -154,21 +153,21 @@ def range_detail(
 
 def assembled(
     details: Sequence[Detail], metrics: Sequence[RankingMetric]
-) -> tuple[list[MetricValues], Floats]:
-    """One model's findings; and what the tallies' influences still lack, as [range, side, metric].
+) -> tuple[Floats, Floats, Floats]:
+    """One model's value and influence bound for each metric, from its details from the top down.
 
-    `details` are from the highest scores down.
+    Also what the tallies' influences still lack, as [range, side, metric].
     """
-    blocks, values, above, below = map(np.array, zip(*details, strict=True))
+    blocks, changes, above, below = map(np.array, zip(*details, strict=True))
     outline = _outline(blocks)
-    value, influences = _evaluated(outline, metrics)
-    findings = [
-        MetricValues(
-            np.array([_within(metric, whole, len(details))]), metric.influence_bound(outline)
-        )
-        for metric, whole in zip(metrics, value + values.sum(axis=0), strict=True)
-    ]
-    return findings, influences[:-1, _SIDES] + sums_before(below) + sums_after(above)
+    values, influences = _evaluated(outline, metrics)
+    values += changes.sum(axis=0)
+    # A perfect ranking must reach the end of its range exactly, though each part was rounded.
+    low, high = np.transpose([metric.range for metric in metrics])
+    rounding = np.finfo(float).eps * (4 + len(details) ** 0.5)
+    values = np.select([values > high - rounding, values < low + rounding], [high, low], values)
+    bounds = np.array([metric.influence_bound(outline) for metric in metrics])
+    return values, bounds, influences[:-1, _SIDES] + sums_before(below) + sums_after(above)
 
 
 def _joined(parts: Sequence[Tallies]) -> Tallies:
@@ -190,10 +189,3 @@ def _evaluated(steps: Steps, metrics: Sequence[RankingMetric]) -> tuple[Floats, 
     for index, metric in enumerate(metrics):
         metric.influence(steps, values[index], influences[..., index])
     return values[:, 0], influences
-
-
-def _within(metric: RankingMetric, value: float, ranges: int) -> float:
-    """A perfect ranking must reach the end of the range exactly, though each part was rounded."""
-    low, high = metric.range
-    rounding = np.finfo(float).eps * (4 + ranges**0.5)
-    return high if value > high - rounding else low if value < low + rounding else value

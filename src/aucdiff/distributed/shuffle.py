@@ -113,7 +113,7 @@ def _pickled(messages: Iterable[object]) -> np.ndarray:
 
 def task_groups(source: Source, task_rows: int | None) -> list[range]:
     """The partitions of each task."""
-    sizes, models = source.rows.sum(axis=1).tolist(), len(source.models)
+    sizes, models = source.rows.sum(axis=1).tolist(), len(source.study.models)
     if task_rows is None:
         # Every task writes to every range, so tasks must grow with the root of the rows.
         scores = max(_SCORES_PER_TASK, math.isqrt(sum(sizes) * models * _SCORES_PER_MESSAGE))
@@ -145,8 +145,7 @@ def range_cuts(source: Source, model: int, ranges: int) -> Scores:
 class _TaskRows(NamedTuple):
     """What a task must know of its rows when the replies come."""
 
-    is_positive: Flags
-    weights: Floats | None
+    labelled: CleanRows  # without their scores
     cells: Cells  # each row's tally, as [model, row]
 
 
@@ -162,31 +161,16 @@ class _Reply(NamedTuple):
     rows: _TaskRows | None
 
 
-class _TaskResult(NamedTuple):
-    findings: list[list[MetricValues]]  # of all rows: by model, then metric
-    moments: Floats  # of one task's rows
-
-
 def measure_by_shuffle(
-    source: Source,
-    compute: Compute,
-    rule: MomentSums,
-    metrics: Sequence[RankingMetric],
-    groups: Sequence[range],
+    source: Source, rule: MomentSums, metrics: Sequence[RankingMetric], groups: Sequence[range]
 ) -> list[MetricMoments]:
     """For metrics that are a sum over steps."""
-    cuts = [range_cuts(source, model, len(groups)) for model in range(len(source.models))]
+    cuts = [range_cuts(source, model, len(groups)) for model in range(len(source.study.models))]
     sent = send(source, groups, partial(_messages, cuts))
     sent = reply(sent, partial(_replies, metrics), len(groups))
-    results = collect(reply(sent, partial(_task_result, rule, metrics)), compute)
-    findings = [
-        MetricValues(
-            np.array([own.value for own in by_model]),
-            np.array([own.influence_bound for own in by_model]),
-        )
-        for by_model in zip(*results[0].findings, strict=True)
-    ]
-    return rule.measured(metrics, findings, np.sum([own.moments for own in results], axis=0))
+    results = collect(reply(sent, partial(_task_result, rule, metrics)), source.compute)
+    findings, moments = zip(*results, strict=True)
+    return rule.measured(metrics, findings[0], np.sum(moments, axis=0))
 
 
 def _messages(cuts: Sequence[Scores], rows: CleanRows, number: int) -> Iterator[_Message]:
@@ -195,7 +179,7 @@ def _messages(cuts: Sequence[Scores], rows: CleanRows, number: int) -> Iterator[
         tallies_by_range(rows.is_positive, scores, rows.weights, own_cuts, own_cells)
         for scores, own_cuts, own_cells in zip(rows.scores, cuts, cells, strict=True)
     ]
-    kept = _TaskRows(rows.is_positive, rows.weights, cells)
+    kept = _TaskRows(rows._replace(scores=()), cells)
     for index, pieces in enumerate(zip(*by_model, strict=True)):
         yield _Message(pieces, kept if index == number else None)
 
@@ -215,39 +199,39 @@ def _replies(
 
 def _task_result(
     rule: MomentSums, metrics: Sequence[RankingMetric], replies: list[_Reply], number: int
-) -> list[_TaskResult]:
+) -> Iterator[tuple[list[MetricValues], Floats]]:
+    """Each metric's values on all the rows, and the moments of this task's rows."""
     rows = replies[number].rows
     assert rows is not None
     tallies = np.array([list(map(len, own.influences)) for own in replies])  # [range, model]
     tables = np.empty((len(rows.cells), tallies.sum(axis=0).max(), len(metrics)))
-    findings = []
+    by_model = []
     for model, cells in enumerate(rows.cells):
-        found, lacking = assembled([own.details[model] for own in replies], metrics)
-        findings.append(found)
+        *found, lacking = assembled([own.details[model] for own in replies], metrics)
+        by_model.append(found)
         # Each tally's row of `lacking`, once that is flat: its range, and then its side.
         places = np.repeat(np.arange(1, 2 * len(replies), 2), tallies[:, model])
-        places[cells[rows.is_positive]] -= 1
+        places[cells[rows.labelled.is_positive]] -= 1
         table = tables[model, : len(places)]
         np.concatenate([own.influences[model] for own in replies], out=table)
         table += lacking.reshape(-1, len(metrics)).take(places, axis=0)
-    influences = CellInfluences(tables, rows.cells)
-    return [_TaskResult(findings, rule.moments(influences, rows.is_positive, rows.weights, True))]
+    values, bounds = map(np.array, zip(*by_model, strict=True))
+    findings = list(map(MetricValues, values.T[..., None], bounds.swapaxes(0, 1)))
+    yield findings, rule.moments(CellInfluences(tables, rows.cells), rows.labelled, centred=True)
 
 
 # Two models' scores: each distinct pair once, rising. `None` if their orders differ.
 _Matched = tuple[Scores, Scores] | None
 
 
-def ordered_alike(
-    source: Source, compute: Compute, pairs: Indexes, groups: Sequence[range]
-) -> Flags:
+def ordered_alike(source: Source, pairs: Indexes, groups: Sequence[range]) -> Flags:
     """A pass settles most pairs. Other scores in the same order take a shuffle to be sure of."""
-    (found,) = one_pass(source, compute, [Job(partial(_within_partition, pairs), np.logical_and)])
+    found = one_pass(source, Job(partial(_within_partition, pairs), np.logical_and))
     is_equal, is_alike = found.T.copy()
     for index in np.flatnonzero(is_alike & ~is_equal):
         a, b = pairs[index]
         messages = partial(_matched_by_range, a, b, range_cuts(source, a, len(groups)))
-        ends = collect(reply(send(source, groups, messages), _ends), compute)
+        ends = collect(reply(send(source, groups, messages), _ends), source.compute)
         is_alike[index] = all(own is not None for own in ends) and all(
             lower[-1] < higher[0] for lower, higher in pairwise(filter(len, ends))
         )

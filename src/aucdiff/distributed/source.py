@@ -18,7 +18,7 @@ from aucdiff.data.outcomes.classes import Binary
 from aucdiff.data.outcomes.graded import Graded
 from aucdiff.data.outcomes.numeric import Numeric
 from aucdiff.data.outcomes.outcome import Outcome
-from aucdiff.data.rows import Origin
+from aucdiff.data.rows import Origin, records_of
 from aucdiff.data.wording import option, shown
 from aucdiff.distributed.partitions import CleanRows, Partitioned, Plan, Scale, Selection, ordinals
 from aucdiff.distributed.survey import ChosenColumns, Survey, choose_columns, survey
@@ -27,6 +27,7 @@ from aucdiff.reading.columns import find_columns
 from aucdiff.reading.request import Wanted
 from aucdiff.reading.roles.models import ModelColumns
 from aucdiff.reading.roles.profiles import hint_of
+from aucdiff.results.study import Study
 
 Compute = Callable[[list[Delayed]], list]
 
@@ -39,30 +40,21 @@ _UNCOMMON_SCORES = 2**25
 @dataclass
 class Source:
     partitions: list[Delayed]  # as read; `plan.clean` makes CleanRows of each
+    compute: Compute
     plan: Plan
+    study: Study
     outcome: Outcome  # without its rows
     rows: np.ndarray  # [partition, (positives, negatives)] that count
     samples: list[CleanRows]
     uncommon: list[CleanRows | None]  # each partition's rows of the rarer labels, if they are few
     extremes: dict[str, tuple[float, float]]  # in the user's units
     distinct: dict[str, int]  # 1, 2, or 3 for any more
-    dropped: int
     notes: list[str]
-    reading: str
     doubts: tuple[str, ...]
     gaps: Counter[tuple[str, str]]
-    origins: list[Origin]
-
-    @property
-    def models(self) -> tuple[str, ...]:
-        return tuple(self.plan.scales)
-
-    @property
-    def weighted(self) -> bool:
-        return self.plan.selection.weights is not None
 
     def obstacles_against(self, reference: str) -> tuple[str, ...]:
-        lacking = {m: self.gaps[m, m] - self.gaps[m, reference] for m in self.models}
+        lacking = {m: self.gaps[m, m] - self.gaps[m, reference] for m in self.study.models}
         return self.doubts + tuple(
             lacking_sentence(m, count) for m, count in lacking.items() if count
         )
@@ -102,7 +94,8 @@ def surveyed(data: Partitioned, request: Request, compute: Compute) -> Source:
     if not guessed_right or len(narrow) != len(partitions):
         surveys = _surveys(narrow, chosen, len(chosen.columns), compute)
     _refuse_faults(surveys, narrow, chosen, compute)
-    return _source(narrow, surveys, choice, data.origins([part.rows for part in surveys]))
+    origins = data.origins([part.rows for part in surveys])
+    return _source(narrow, compute, surveys, choice, origins)
 
 
 def _surveys(
@@ -136,7 +129,11 @@ def _refuse_faults(
 
 
 def _source(
-    partitions: list[Delayed], surveys: list[Survey], choice: ChosenColumns, origins: list[Origin]
+    partitions: list[Delayed],
+    compute: Compute,
+    surveys: list[Survey],
+    choice: ChosenColumns,
+    origins: list[Origin],
 ) -> Source:
     """Applies the checks that no one partition could."""
     models, rules = list(choice.selection.models), choice.selection.rules
@@ -164,9 +161,23 @@ def _source(
     for own, part in zip(rows, surveys, strict=True):
         for label, count in part.weighed.items():
             own[0 if label in choice.positives else 1] += count
+    study = Study(
+        models=tuple(models),
+        rows=int(rows.sum()),
+        positive=outcome.positive,
+        outcome=outcome.name,
+        bare_outcome=outcome,
+        reading=choice.layout.sentences(),
+        dropped=sum(part.rows for part in surveys) - kept,
+        inputs=partial(records_of, tuple(origins)),
+        sources=tuple(origin.path for origin in origins),
+        weighted=choice.selection.weights is not None,
+    )
     return Source(
         partitions=partitions,
+        compute=compute,
         plan=plan,
+        study=study,
         outcome=outcome,
         rows=rows,
         samples=[plan.clean(part.sample or {}) for part in surveys],
@@ -176,12 +187,9 @@ def _source(
             for m, own in extremes.items()
         },
         distinct={m: min(len(extremes[m]) + (m in filled), 3) for m in models},
-        dropped=sum(part.rows for part in surveys) - kept,
         notes=notes,
-        reading=choice.layout.sentences(),
         doubts=choice.layout.gate_obstacles(),
         gaps=gaps,
-        origins=origins,
     )
 
 

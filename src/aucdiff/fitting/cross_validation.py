@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from itertools import islice
 from numbers import Integral
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -76,11 +77,8 @@ class Experiment:
                 "cross_validate, or give held-out risks to Predictions with time= and fold=."
             )
         inputs = aligned({**tables, "y": y, "groups": groups})
-        if regression:
-            self.target = _numbers(inputs["y"], positive)
-            self.positive, self.is_positive = None, None
-        else:
-            self.target, self.positive, self.is_positive = _classes(inputs["y"], positive)
+        read = _numbers if regression else _classes
+        self.target, self.positive, self.is_positive = read(inputs["y"], positive)
         rows = len(self.target)
         self.tables = {what: _indexable(inputs[what], what, rows) for what in tables}
         self.row_ids = _row_ids([*self.tables.values(), inputs["y"]], rows)
@@ -155,7 +153,7 @@ def _classes(y: object, positive: object) -> tuple[np.ndarray, Hashable, np.ndar
     return classes[labels.codes], classes[code].item(), is_positive
 
 
-def _numbers(y: object, positive: object) -> np.ndarray:
+def _numbers(y: object, positive: object) -> tuple[np.ndarray, None, None]:
     if positive is not None:
         raise InputError("A regressor has no positive class. Leave out positive=.")
     values = to_numbers(y, "y").with_nan()
@@ -165,7 +163,7 @@ def _numbers(y: object, positive: object) -> np.ndarray:
             f"y is missing or infinite at {row_index(first_row(wrong))}. Remove those rows from X "
             "and y."
         )
-    return values
+    return values, None, None
 
 
 def has_both_classes(is_positive: np.ndarray) -> bool:
@@ -321,15 +319,11 @@ def held_out_scores(
         for fold, split in enumerate(splits)
     )
     fits = parallel.Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
-    scores = []
+    total = count * len(splits)
     # disable=None shows the bar only on a terminal.
-    for fit in tqdm(
-        fits, total=count * len(splits), unit="fit", delay=1, leave=False, disable=None
-    ):
-        scores.append(fit)
-        if len(scores) == len(splits):
-            yield scores
-            scores = []
+    fits = iter(tqdm(fits, total=total, unit="fit", delay=1, leave=False, disable=None))
+    while scores := list(islice(fits, len(splits))):
+        yield scores
 
 
 def _fit_and_score(

@@ -32,11 +32,12 @@ def scores_by_class(
     one_column = found.size == len(found)
     if method == "predict" and classes and one_column:
         return {name: (found.ravel() == name).astype(float) for name in classes}
-    if method == "decision_function" and len(classes) == 2 and one_column:
-        # One column of a two-class model speaks for its second class.
-        return {classes[0]: -found.ravel(), classes[1]: found.ravel()}
-    if method == "predict_proba" and len(classes) == 2 and one_column:
-        return {classes[0]: 1 - found.ravel(), classes[1]: found.ravel()}
+    if len(classes) == 2 and one_column:  # it speaks for the second class
+        second = found.ravel()
+        return {
+            classes[0]: 1 - second if method == "predict_proba" else -second,
+            classes[1]: second,
+        }
     is_by_pair = method == "decision_function" and _scores_pairs(fitted)
     if found.shape[1:] == (len(classes),) and not is_by_pair:
         return dict(zip(classes, found.T, strict=True))
@@ -143,29 +144,6 @@ def predicted_numbers(fitted: "BaseEstimator", table: object, what: str) -> Floa
     if found.size != len(found):
         raise InputError(f"The predictions of {what} have shape {found.shape}. Give one target.")
     return found.ravel()
-
-
-def predicted_risks(
-    fitted: "BaseEstimator", table: object, metric: Metric, horizon: float | None
-) -> Floats:
-    """From a scikit-survival estimator. High means an early event."""
-    if metric.needs == "ranks":
-        found = predicted_numbers(fitted, table, "the estimator")
-        # Some predict a time. They say so by the attribute that their own `score` reads.
-        is_risk = getattr(getattr(fitted, "best_estimator_", fitted), "_predict_risk_score", True)
-        return found if is_risk else -found
-    if horizon is None or not hasattr(fitted, "predict_survival_function"):
-        raise InputError(
-            f"{metric.name} needs risks by a horizon, so give scorer a horizon= and use an "
-            "estimator that has predict_survival_function. Otherwise, use harrell_c."
-        )
-    curves = fitted.predict_survival_function(table)
-    if horizon > curves[0].domain[1]:
-        raise InputError(
-            f"The horizon {horizon:g} is beyond the follow-up of the training rows, which ends at "
-            f"{curves[0].domain[1]:g}. Give scorer an earlier horizon=."
-        )
-    return 1 - np.array([curve(horizon) for curve in curves])
 
 
 def takes_kernel(estimator: "BaseEstimator") -> bool:

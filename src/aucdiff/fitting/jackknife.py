@@ -1,6 +1,7 @@
 """What each covariate adds to a cross-validated model."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -103,7 +104,6 @@ def covariate_jackknife(
     regression = are_regressors([estimator])
     metric = require_direction(find_metric(metric or ("rmse" if regression else DEFAULT_METRIC)))
     require_suited(metric, regression)
-    outcome = "numeric" if regression else None
     experiment = Experiment({"X": X}, y, cv, groups, positive, seed, regression)
     estimator = prepared(estimator, "the estimator", seed)
     if takes_kernel(estimator):
@@ -118,15 +118,9 @@ def covariate_jackknife(
     labels = _keep_usable_folds(experiment)
 
     candidates = _jackknifed(estimator, table, columns, metric)
-    values = np.array(
-        [
-            [
-                score(own, scores, metric, outcome=outcome)
-                for own, scores in zip(labels, by_fold, strict=True)
-            ]
-            for by_fold in held_out_scores(candidates, 1 + 2 * len(columns), experiment, n_jobs)
-        ]
-    )
+    scores = held_out_scores(candidates, 1 + 2 * len(columns), experiment, n_jobs)
+    measure = partial(score, metric=metric, outcome="numeric" if regression else None)
+    values = np.array([list(map(measure, labels, by_fold)) for by_fold in scores])
     if undefined := np.isnan(values).sum():
         warn(
             f"{metric.name} is undefined for {undefined} of the {values.size} fits, which the "
@@ -162,9 +156,8 @@ def _covariate_columns(table: Features, covariates: Covariates) -> dict[Hashable
     if len(position) < len(names):
         raise InputError("Some columns of X have the same name. Rename them.")
     if not isinstance(covariates, Mapping):
-        covariates = {
-            name: [name] for name in one_or_several(names if covariates is None else covariates)
-        }
+        chosen = one_or_several(names if covariates is None else covariates)
+        covariates = {name: [name] for name in chosen}
     if not covariates:
         raise InputError("covariates is empty. Name some columns, or leave it out to test all.")
     columns = {}
@@ -177,12 +170,6 @@ def _covariate_columns(table: Features, covariates: Covariates) -> dict[Hashable
                 f"Covariate {shown(covariate)} must be some of the columns of X, not all or none."
             )
     return columns
-
-
-def _picks_columns(estimator: "BaseEstimator") -> bool:
-    """Whether it finds columns by name or position, so that removing one would mislead it."""
-    picker = import_extra("sklearn.compose", "sklearn").ColumnTransformer
-    return any(isinstance(part, picker) for part in estimator.get_params().values())
 
 
 def _with_only(table: Features, kept: np.ndarray, keep_layout: bool) -> Features:
@@ -209,9 +196,8 @@ def _with_only(table: Features, kept: np.ndarray, keep_layout: bool) -> Features
 def _keep_usable_folds(experiment: Experiment) -> list[np.ndarray]:
     """Skip the folds that lack a class. Returns the labels of the others."""
     flags = experiment.is_positive
-    labels = [
-        (experiment.target if flags is None else flags)[test] for _, test in experiment.splits
-    ]
+    target = experiment.target if flags is None else flags
+    labels = [target[test] for _, test in experiment.splits]
     usable = [fold for fold, own in enumerate(labels) if flags is None or has_both_classes(own)]
     if len(usable) < MIN_FOLDS:
         folds = "folds" if flags is None else "folds with both classes"
@@ -230,7 +216,9 @@ def _jackknifed(
 ) -> Iterator[Candidate]:
     """The full model, then for each covariate the model without it and with it alone."""
     yield Candidate("the full model", estimator, table, metric)
-    keep_layout = _picks_columns(estimator)
+    # Removing a column would mislead an estimator that finds columns by name or position.
+    picker = import_extra("sklearn.compose", "sklearn").ColumnTransformer
+    keep_layout = any(isinstance(part, picker) for part in estimator.get_params().values())
     for name, positions in columns.items():
         own = np.isin(np.arange(table.shape[1]), positions)
         for words, kept in (("without", ~own), ("with only", own)):

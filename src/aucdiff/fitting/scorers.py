@@ -3,12 +3,14 @@
 import traceback
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from aucdiff.array_types import Floats, Scores
 from aucdiff.comparison.one_number import score
 from aucdiff.data.labels import positive_code
 from aucdiff.data.options import checked_horizons
@@ -16,7 +18,6 @@ from aucdiff.data.wording import listed
 from aucdiff.errors import InputError, import_extra
 from aucdiff.fitting.estimators import (
     predicted_numbers,
-    predicted_risks,
     require_direction,
     require_suited,
     scores_by_class,
@@ -88,27 +89,44 @@ class Scorer:
         # scikit-learn pairs rows by position, whatever their pandas index.
         labels = np.asarray(y)
         weights = None if sample_weight is None else np.asarray(sample_weight)
+        measure = partial(score, metric=self.metric, weights=weights)
         if labels.dtype.names:
-            value = self._of_times(estimator, X, labels, weights)
+            event, time = (labels[name] for name in labels.dtype.names)
+            value = measure(event, self._risks(estimator, X), time=time, horizon=self.horizon)
         elif self.horizon is not None:
             raise InputError("horizon= needs y as scikit-survival has it: events and their times.")
         elif "numeric" in self.metric.outcomes and not hasattr(estimator, "classes_"):
             numbers = predicted_numbers(estimator, X, "the estimator")
-            value = score(labels.ravel(), numbers, self.metric, weights=weights, outcome="numeric")
+            value = measure(labels.ravel(), numbers, outcome="numeric")
         else:
-            value = self._of_classes(estimator, X, labels, weights)
+            value = measure(*self._labels_and_scores(estimator, X, labels))
         return self.metric.sign * float(value)
 
-    def _of_times(
-        self, estimator: "BaseEstimator", X: object, y: np.ndarray, weights: np.ndarray | None
-    ) -> float:
-        event, time = (y[name] for name in y.dtype.names or ())
-        risks = predicted_risks(estimator, X, self.metric, self.horizon)
-        return score(event, risks, self.metric, weights=weights, time=time, horizon=self.horizon)
+    def _risks(self, fitted: "BaseEstimator", X: object) -> Floats:
+        """From a scikit-survival estimator. High means an early event."""
+        if self.metric.needs == "ranks":
+            found = predicted_numbers(fitted, X, "the estimator")
+            # Some predict a time. They say so by the attribute that their own `score` reads.
+            is_risk = getattr(
+                getattr(fitted, "best_estimator_", fitted), "_predict_risk_score", True
+            )
+            return found if is_risk else -found
+        if self.horizon is None or not hasattr(fitted, "predict_survival_function"):
+            raise InputError(
+                f"{self.metric.name} needs risks by a horizon, so give scorer a horizon= and use "
+                "an estimator that has predict_survival_function. Otherwise, use harrell_c."
+            )
+        curves = fitted.predict_survival_function(X)
+        if self.horizon > curves[0].domain[1]:
+            raise InputError(
+                f"The horizon {self.horizon:g} is beyond the follow-up of the training rows, which "
+                f"ends at {curves[0].domain[1]:g}. Give scorer an earlier horizon=."
+            )
+        return 1 - np.array([curve(self.horizon) for curve in curves])
 
-    def _of_classes(
-        self, estimator: "BaseEstimator", X: object, labels: np.ndarray, weights: np.ndarray | None
-    ) -> float:
+    def _labels_and_scores(
+        self, estimator: "BaseEstimator", X: object, labels: np.ndarray
+    ) -> tuple[np.ndarray, Scores | pd.DataFrame]:
         require_suited(self.metric, regression=False)
         if type(estimator).__name__ == "_IdentityClassifier" and len(estimator.classes_) == 1:
             raise InputError(
@@ -123,10 +141,10 @@ class Scorer:
                 f"{listed(classes)}. Remove those rows, or use stratified folds."
             )
         if self.positive is None and len(classes) > 2:
-            return score(labels, pd.DataFrame(columns), self.metric, weights=weights)
+            return labels, pd.DataFrame(columns)
         names = classes if self.positive is None else _classes_as_given(estimator, classes)
         positive = classes[positive_code(names, self.positive)]
-        return score(labels == positive, columns[positive], self.metric, weights=weights)
+        return labels == positive, columns[positive]
 
     def __repr__(self) -> str:
         positive = "" if self.positive is None else f", positive={self.positive!r}"
@@ -151,9 +169,8 @@ def _classes_as_given(estimator: "BaseEstimator", classes: list[Hashable]) -> li
     LogisticRegressionCV and RidgeClassifierCV score a stand-in that was never fitted, and some
     versions recode its classes. Only the estimator that is calling knows what they were.
     """
-    is_stand_in = type(estimator).__name__ in _STAND_INS and not hasattr(
-        estimator, "n_features_in_"
-    )
+    is_fitted = hasattr(estimator, "n_features_in_")
+    is_stand_in = type(estimator).__name__ in _STAND_INS and not is_fitted
     if not is_stand_in or classes not in ([-1, 1], list(range(len(classes)))):
         return classes
     for frame, _ in traceback.walk_stack(None):

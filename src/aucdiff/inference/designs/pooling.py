@@ -4,10 +4,10 @@ Arrays are [data set, series], where a series is a model or a pair in one class.
 value is NaN is left out. `docs/pooling-and-best.md` has the formulas.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logit
 
 from aucdiff.array_types import Flags, Floats, Indexes, Range
@@ -18,10 +18,16 @@ from aucdiff.inference.intervals.evidence import UNSEEN_BIAS
 
 _BISECTIONS = 20
 _FEWEST_DF_OF_TAU = 4.0
+_UNBOUNDED = (-np.inf, np.inf)
+# A data set's size stays within this factor of the units in its own smaller class.
+_SIZE_RANGE = 3.0
+# A data set with this many units in its smaller class has its weight halved.
+_HALF_CREDIBLE = 5.0
+_SKEW_ALLOWANCE = 4.0
+_SIDES = {"lower": -1, "upper": 1, "prediction_lower": -1, "prediction_upper": 1}
 
 
-@dataclass(frozen=True)
-class Mean:
+class Mean(NamedTuple):
     """One number for each series."""
 
     value: Floats
@@ -35,7 +41,7 @@ class Mean:
 
 def classic_mean(value: Floats, variance: Floats) -> Mean:
     """REML, with Hartung and Knapp's variance where it exceeds Wald's."""
-    used = ~np.isnan(value) & (variance > 0)
+    used = np.isfinite(value) & (variance > 0)
     count = used.sum(axis=0)
     value, variance = np.where(used, value, 0.0), np.where(used, variance, np.inf)
     between = _between(value, variance, used.astype(float))
@@ -58,7 +64,8 @@ def robust_mean(value: Floats, variance: Floats, size: Floats, credibility: Floa
     value, credibility = np.where(used, value, 0.0), np.where(used, credibility, 0.0)
     credibility = credibility / credibility.max(axis=0)
     known = used & ~np.isnan(variance)
-    of_one_unit = np.nan_to_num(_weighted_mean(variance * size, np.where(known, size, 0.0)))
+    known_size = np.where(known, size, 0.0)
+    of_one_unit = np.nan_to_num(np.nansum(variance * size * known_size, 0) / known_size.sum(axis=0))
     typical = np.where(used, of_one_unit / size, np.inf)
     between = _between(value, typical, credibility)
 
@@ -80,10 +87,6 @@ def robust_mean(value: Floats, variance: Floats, size: Floats, credibility: Floa
     # Noise in the data sets hides tau, which is then less well known than their number says.
     new_df = np.fmin(scatter_df, np.maximum(2 * (of_new / between_error) ** 2, _FEWEST_DF_OF_TAU))
     return Mean(mean, of_mean, mean_df, between, of_new, new_df, shares)
-
-
-def _weighted_mean(values: Floats, weights: Floats) -> Floats:
-    return np.nansum(values * weights, axis=0) / weights.sum(axis=0)
 
 
 def _negligible(value: Floats) -> Floats:
@@ -130,17 +133,7 @@ def _scatter_df(shares: Floats) -> Floats:
     return 1 / ((shares**2).sum(axis=0) + with_others)
 
 
-_UNBOUNDED = (-np.inf, np.inf)
-# A data set's size stays within this factor of the units in its own smaller class.
-_SIZE_RANGE = 3.0
-# A data set with this many units in its smaller class has its weight halved.
-_HALF_CREDIBLE = 5.0
-_SKEW_ALLOWANCE = 4.0
-_SIDES = {"lower": -1, "upper": 1, "prediction_lower": -1, "prediction_upper": 1}
-
-
-@dataclass(frozen=True)
-class Averages:
+class Averages(NamedTuple):
     """Means over data sets, as [model or pair, group, class]. Limits need two data sets."""
 
     value: Floats
@@ -156,8 +149,7 @@ class Averages:
     skew: Floats  # as `Spread.skew`, for the mean
 
 
-@dataclass(frozen=True)
-class Pooled:
+class Pooled(NamedTuple):
     models: Averages
     gaps: Averages
     mean_rank: Floats  # [model, group, class]: 1 is best; over the data sets that all models have
@@ -166,21 +158,49 @@ class Pooled:
 
 
 def over_datasets(estimates: Estimates, groups: Indexes, classic: bool, level: float) -> Pooled:
-    """As `pool`, allowing for the bias and the replicates that the data sets share."""
-    bias = estimates.models.bias
-    pooled = pool(estimates, groups, classic, level, None if bias is None else bias * UNSEEN_BIAS)
-    if estimates.replicates is None:
-        return pooled
-    # One seed or reader may serve in every data set, and its luck then does not average out.
-    (replicates, values), pairs = estimates.replicates, estimates.pairs
-    of_means = between_replicates(group_means(values, groups), replicates, pairs)
-    apart = between_replicates(values, replicates, pairs)
-    free = degrees_of_freedom(replicates)
-    models = _with_shared(pooled.models, of_means[0], apart[0], free, groups, level)
-    of_gaps = of_means[1].sum(axis=0), apart[1].sum(axis=0), free[pairs.T].min(axis=0)
-    bounds = estimates.metric.range
-    models = replace(models, **{name: getattr(models, name).clip(*bounds) for name in _SIDES})
-    return replace(pooled, models=models, gaps=_with_shared(pooled.gaps, *of_gaps, groups, level))
+    """Pool the places that share a number in `groups`, which counts from 0."""
+    metric, information, (a, b) = estimates.metric, estimates.information, estimates.pairs.T
+    value, bias = estimates.models.value, estimates.models.bias
+    effective_n = np.broadcast_to(information.effective_n, value.shape)
+    influence = np.broadcast_to(information.max_influence, value.shape)
+    # Pooling does not shrink a bias, so the default method adds its square to the variance.
+    bias = np.zeros(value.shape) if bias is None or classic else np.nan_to_num(bias * UNSEEN_BIAS)
+    rows = np.fmax.reduce(estimates.rows.sum(axis=2), axis=1)
+
+    def averages(spread: Spread, facts: list[Floats], limits: Range) -> Averages:
+        arrays = np.broadcast_arrays(spread.value, spread.variance, spread.skew, *facts)
+        found = []
+        for places in _members(groups):
+            series = [x[:, places].swapaxes(0, 1).reshape(len(places), -1) for x in arrays]
+            with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+                found.append(_pooled(_Series(*series), rows[places], limits, classic, level))
+        shape = (len(found), len(Averages._fields), len(spread.value), value.shape[2])
+        return Averages(*np.reshape(found, shape).transpose(1, 2, 0, 3))
+
+    models = averages(estimates.models, [effective_n, influence, bias], metric.range)
+    fewer, larger = np.fmin(effective_n[a], effective_n[b]), np.fmax(influence[a], influence[b])
+    gaps = averages(estimates.gaps, [fewer, larger, bias[a] - bias[b]], _UNBOUNDED)
+    if estimates.replicates is not None:
+        # One seed or reader may serve in every data set, and its luck then does not average out.
+        replicates, values = estimates.replicates
+        of_means = between_replicates(group_means(values, groups), replicates, estimates.pairs)
+        apart = between_replicates(values, replicates, estimates.pairs)
+        free = degrees_of_freedom(replicates)
+        models = _with_shared(models, of_means[0], apart[0], free, groups, level)
+        models = models._replace(
+            **{end: getattr(models, end).clip(*metric.range) for end in _SIDES}
+        )
+        of_gaps = of_means[1].sum(axis=0), apart[1].sum(axis=0), np.minimum(free[a], free[b])
+        gaps = _with_shared(gaps, *of_gaps, groups, level)
+
+    merit = _merit(estimates)
+    ranks = pd.DataFrame(-merit.reshape(len(merit), -1)).rank().to_numpy().reshape(merit.shape)
+    mean_rank = group_means(np.where(np.isnan(merit).any(axis=0), np.nan, ranks), groups)
+    wins, losses = (
+        group_totals(merit[a] > merit[b], groups),
+        group_totals(merit[a] < merit[b], groups),
+    )
+    return Pooled(models, gaps, mean_rank, wins, losses)
 
 
 def _with_shared(
@@ -192,68 +212,17 @@ def _with_shared(
     parts = np.array([averages.std_error**2, shared])
     df = satterthwaite(parts, np.array(np.broadcast_arrays(averages.df, free)))
     df, std_error = np.where(shared > 0, df, averages.df), np.sqrt(parts.sum(axis=0))
-    half, before = (
-        critical(level, df) * std_error,
-        critical(level, averages.df) * averages.std_error,
-    )
-    extra, value = np.sqrt(np.maximum(half**2 - before**2, 0.0)), averages.value
+    half = critical(level, df) * std_error
+    half_before = critical(level, averages.df) * averages.std_error
+    extra, value = np.sqrt(np.maximum(half**2 - half_before**2, 0.0)), averages.value
     limits = {
         name: value + side * np.hypot(getattr(averages, name) - value, extra)
         for name, side in _SIDES.items()
     }
-    return replace(averages, std_error=std_error, df=df, **limits)
+    return averages._replace(std_error=std_error, df=df, **limits)
 
 
-def pool(
-    estimates: Estimates, groups: Indexes, classic: bool, level: float, bias: Floats | None = None
-) -> Pooled:
-    """Pool the places that share a number in `groups`, which counts from 0.
-
-    `bias` is each [model, place, class] value's likely bias. Pooling does not shrink it, so the
-    default method adds its square to the variance.
-    """
-    metric, information = estimates.metric, estimates.information
-    a, b = estimates.pairs[:, 0], estimates.pairs[:, 1]
-    shape = estimates.models.value.shape
-    members = [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
-    effective_n, max_influence = (
-        np.broadcast_to(x, shape) for x in (information.effective_n, information.max_influence)
-    )
-    bias = np.zeros(shape) if bias is None or classic else np.nan_to_num(bias)
-    rows = np.fmax.reduce(estimates.rows.sum(axis=2), axis=1)
-
-    def averages(spread: Spread, facts: list[Floats], limits: Range) -> Averages:
-        arrays = np.broadcast_arrays(spread.value, spread.variance, spread.skew, *facts)
-        found = []
-        for places in members:
-            series = [x[:, places].swapaxes(0, 1).reshape(len(places), -1) for x in arrays]
-            with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-                found.append(vars(_pooled(_Series(*series), rows[places], limits, classic, level)))
-        by_class = (len(spread.value), shape[2])
-        by_name = {name: [own[name].reshape(by_class) for own in found] for name in found[0]}
-        return Averages(**{name: np.stack(own, axis=1) for name, own in by_name.items()})
-
-    def by_group(summary: Callable[[Floats], Floats], values: Floats) -> Floats:
-        return np.stack([summary(values[:, places]) for places in members], axis=1)
-
-    of_pairs = [
-        np.fmin(effective_n[a], effective_n[b]),
-        np.fmax(max_influence[a], max_influence[b]),
-        bias[a] - bias[b],
-    ]
-    merit = _merit(estimates)
-    lead = merit[a] - merit[b]
-    return Pooled(
-        models=averages(estimates.models, [effective_n, max_influence, bias], metric.range),
-        gaps=averages(estimates.gaps, of_pairs, _UNBOUNDED),
-        mean_rank=by_group(_mean_rank, merit),
-        wins=by_group(lambda x: (x > 0).sum(axis=1, dtype=float), lead),
-        losses=by_group(lambda x: (x < 0).sum(axis=1, dtype=float), lead),
-    )
-
-
-@dataclass(frozen=True)
-class _Series:
+class _Series(NamedTuple):
     """One group's numbers, as [data set, series]. A series is a model or a pair in one class."""
 
     value: Floats
@@ -271,7 +240,8 @@ def _pooled(series: _Series, rows: Floats, limits: Range, classic: bool, level: 
     if classic and not (textbook and np.isfinite(limits).all()):
         scale = _Scale(*_UNBOUNDED)
     if textbook:
-        mean = _classic(series, scale)
+        variance = series.variance * scale.slope(series.value) ** 2
+        mean = classic_mean(scale.forth(series.value), variance)
         value, to_scale = scale.back(mean.value), np.ones(len(mean.value))
         # Where no data set has a variance, as between equal models, there is still a mean.
         plain = np.nansum(series.value, axis=0) / (~np.isnan(series.value)).sum(axis=0)
@@ -279,7 +249,7 @@ def _pooled(series: _Series, rows: Floats, limits: Range, classic: bool, level: 
     else:
         mean = robust_mean(series.value, series.variance, *_size_and_credibility(series, rows))
         value, to_scale = mean.value, scale.slope(mean.value)
-        if scale.stretches:
+        if scale != _UNBOUNDED:
             # Values that spread widely near an end are skewed, and a few data sets miss the tail.
             skewed = mean.between * to_scale**2 * _SKEW_ALLOWANCE / mean.df
             to_scale = to_scale * np.sqrt(1 + skewed)
@@ -321,12 +291,6 @@ def _pooled(series: _Series, rows: Floats, limits: Range, classic: bool, level: 
     )
 
 
-def _classic(series: _Series, scale: "_Scale") -> Mean:
-    value = scale.forth(series.value)
-    variance = series.variance * scale.slope(series.value) ** 2
-    return classic_mean(np.where(np.isfinite(value), value, np.nan), variance)
-
-
 def _size_and_credibility(series: _Series, rows: Floats) -> tuple[Floats, Floats]:
     """The size is the units that the smaller class would have at the overall prevalence.
 
@@ -341,16 +305,11 @@ def _size_and_credibility(series: _Series, rows: Floats) -> tuple[Floats, Floats
     return size, 1 / (1 + (_HALF_CREDIBLE / units) ** 6)
 
 
-@dataclass(frozen=True)
-class _Scale:
+class _Scale(NamedTuple):
     """Stretches a range over all numbers: by the logit for two ends, and the log for one."""
 
     low: float
     high: float
-
-    @property
-    def stretches(self) -> bool:
-        return (self.low, self.high) != _UNBOUNDED
 
     def forth(self, value: Floats) -> Floats:
         if np.isfinite(self.low) and np.isfinite(self.high):
@@ -367,7 +326,7 @@ class _Scale:
         return self.high - np.exp(-stretched) if np.isfinite(self.high) else stretched
 
     def slope(self, value: Floats) -> Floats:
-        if not self.stretches:
+        if self == _UNBOUNDED:
             return np.ones(value.shape)
         return 1 / (value - self.low) + 1 / (self.high - value)
 
@@ -390,27 +349,14 @@ def _merit(estimates: Estimates) -> Floats:
     return np.ldexp(np.round(fraction, 12), exponent)
 
 
-def _mean_rank(merit: Floats) -> Floats:
-    """From [model, data set, class], with ties sharing their ranks."""
-    order = np.argsort(-merit, axis=0)
-    ordered = np.take_along_axis(merit, order, axis=0)
-    position = np.arange(1.0, len(merit) + 1)[:, None, None]
-    starts = np.diff(ordered, axis=0, prepend=np.nan) != 0
-    first = np.maximum.accumulate(np.where(starts, position, 0.0))
-    stops = np.where(np.roll(starts, -1, axis=0), position, np.inf)
-    last = np.minimum.accumulate(stops[::-1])[::-1]
-    ranks = np.empty(merit.shape)
-    np.put_along_axis(ranks, order, (first + last) / 2, axis=0)
-    complete = ~np.isnan(merit).any(axis=0)
-    count = complete.sum(axis=0)
-    return (ranks * complete).sum(axis=1) / np.where(count > 0, count, np.nan)
+def _members(groups: Indexes) -> list[Indexes]:
+    return [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
 
 
 def group_totals(values: Floats | Flags, groups: Indexes) -> Floats:
     """The sum of [any, place, class] over each group's places, without the NaNs."""
-    total = np.zeros((groups.max() + 1, len(values), values.shape[2]))
-    np.add.at(total, groups, np.nan_to_num(values.astype(float)).swapaxes(0, 1))
-    return total.swapaxes(0, 1)
+    known = np.nan_to_num(values)
+    return np.stack([known[:, own].sum(axis=1, dtype=float) for own in _members(groups)], axis=1)
 
 
 def group_means(values: Floats, groups: Indexes) -> Floats:
