@@ -148,9 +148,9 @@ def _constant_baseline(metric: Metric) -> Driver[Floats | None]:
     def sums(term: Callable[[Floats], Floats], rows: CleanRows) -> Floats:
         assert rows.observed is not None
         mean, weight = np.average(term(rows.observed), weights=rows.weights, returned=True)
-        return np.array([[0], [weight], [0], [mean * weight]])  # no row is positive
+        return np.reshape([0, weight, 0, mean * weight], (4, 1, 1))  # no row is positive
 
-    mean = ClassSums(*(yield Job(partial(sums, lambda y: y)))).mean_term
+    mean = ClassSums(*(yield Job(partial(sums, lambda y: y)))).mean_term.item()
     return metric.value(ClassSums(*(yield Job(partial(sums, lambda y: metric.term(y, mean))))))
 
 
