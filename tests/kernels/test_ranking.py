@@ -25,6 +25,7 @@ def awkward_scores(kind, random):
         "infinite": lambda: random.choice([-np.inf, np.inf, 0.1, 1e308], ROWS),
         "outlier": lambda: np.r_[-1e300, 1 + random.integers(0, 9000, ROWS - 1) * 2.0**-52],
         "short runs": lambda: normal.round(3) + random.integers(0, 3, ROWS) * 1e-15,
+        "packed near 1": lambda: 1 - (1 + np.exp(normal)) ** -16,
         "int64": lambda: (
             random.choice([-(2**63), 0, 2**63 - 9], ROWS) + random.integers(0, 9, ROWS)
         ),
@@ -33,7 +34,10 @@ def awkward_scores(kind, random):
     }[kind]()
 
 
-KINDS = "normal,float32,ties,signed zeros,infinite,outlier,short runs,int64,uint64,constant"
+KINDS = (
+    "normal,float32,ties,signed zeros,infinite,outlier,short runs,packed near 1,int64,uint64,"
+    "constant"
+)
 
 
 @pytest.mark.parametrize("kind", KINDS.split(","))
@@ -53,6 +57,19 @@ def test_both_sorts_agree_with_midranks(kind):
     every_merged = count_steps(labels, scores, every_score=True)
     np.testing.assert_array_equal(every_merged.counts, every.counts)
     np.testing.assert_array_equal(every_merged.thresholds(scores), every.thresholds(scores))
+
+
+@pytest.mark.parametrize("kind", KINDS.split(","))
+def test_merged_runs_keep_the_areas(kind):
+    random = np.random.default_rng(0)
+    scores, labels = awkward_scores(kind, random), random.random(ROWS) < 0.7
+    apart, merged = rank_rows(labels, scores), rank_rows(labels, scores, merge_runs=True)
+    np.testing.assert_array_equal(
+        np.bincount(merged.cells, minlength=merged.rows.size), merged.rows.flat
+    )
+    assert merged.area("roc") == apart.area("roc") == aucdiff.roc_auc(labels, scores)
+    assert merged.area("pr") == pytest.approx(apart.area("pr"), rel=1e-12)
+    assert aucdiff.pr_auc(labels, scores) == pytest.approx(apart.area("pr")[0], rel=1e-12)
 
 
 @pytest.mark.parametrize("prevalence", [0.0002, 0.3, 0.9998])

@@ -45,7 +45,7 @@ def test_either_way_gives_the_same_steps(segments, weighted, monkeypatch):
     random, size = np.random.default_rng(1), segments * ENOUGH
     labels, scores = random.random(size) < 0.01, random.normal(size=size).round(3)
     options = (random.random(size) + 0.1 if weighted else None, np.arange(segments + 1) * ENOUGH)
-    assert key_lookup.rare_class(labels, scores, with_cells=False, merge_runs=False)
+    assert key_lookup.rare_class(labels, scores, merge_runs=False)
     looked_up = [rank(labels, scores, *options) for rank in (count_steps, rank_rows)]
     monkeypatch.setattr(key_lookup, "_FEWEST_ROWS", 10**9)
     by_sort = rank_rows(labels, scores, *options)
@@ -70,7 +70,7 @@ def test_area_with_either_class_rare(share, weighted):
 def test_clumped_scores_are_left_to_the_sort():
     random = np.random.default_rng(3)
     labels, spread = random.random(ENOUGH) < 0.03, random.random(ENOUGH)
-    options = {"with_cells": True, "merge_runs": False}
+    options = {"merge_runs": False}
     assert key_lookup.rare_class(labels, spread, **options)
     assert not key_lookup.rare_class(labels, spread.round(1) + 0.1 + spread * 1e-9, **options)
 

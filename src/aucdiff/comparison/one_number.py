@@ -12,9 +12,9 @@ from aucdiff.data.arrays import two_class_arrays
 from aucdiff.data.containers import library_of
 from aucdiff.data.labels import find_label
 from aucdiff.data.options import check_choice
-from aucdiff.data.outcomes.time_to_event import TimeToEvent
+from aucdiff.data.outcomes import OUTCOMES
 from aucdiff.errors import InputError
-from aucdiff.kernels.one_call_area import whole_area, whole_weighted_area
+from aucdiff.kernels.one_call_area import whole_area
 from aucdiff.kernels.steps import usable_weights
 from aucdiff.kernels.threads import WORTH_THREADS
 from aucdiff.metrics.families import batches
@@ -38,7 +38,7 @@ _UNFIT = np.empty(0, object)
 _MOST_IN_CACHE = 500_000
 _OPTIONS = {
     *("positive", "negative", "weights", "outcome", "logits", "within", "row_id", "attempt"),
-    *TimeToEvent.own_options,
+    *(name for outcome in OUTCOMES.values() for name in outcome.own_options),
 }
 
 
@@ -373,10 +373,10 @@ def _quick_area(pr: bool, labels: object, scores: object, weights: object) -> fl
     ):
         return math.nan
     if not more:
-        return whole_area(labels, scores, pr)
+        return whole_area(labels, scores, None, pr)
     (row_weights,) = more
     if row_weights.shape == labels.shape and row_weights.dtype in _SCORE_TYPES:
-        return whole_weighted_area(labels, scores, row_weights, pr)
+        return whole_area(labels, scores, row_weights, pr)
     return math.nan
 
 

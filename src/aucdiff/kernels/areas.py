@@ -19,14 +19,17 @@ GAP, HIT, TIED = range(3)
 POSITIVES, NEGATIVES, POSITIVE_ROWS, NEGATIVE_ROWS = range(4)
 FRAME_WIDTH = 4
 # Below this, a short series gives log(1 + x) to rounding.
-SMALL = 2e-3
+SMALL = 0.1
 
 
 @inlined
-def _log1p(x: float, known_small: bool) -> float:
-    if known_small or x < SMALL:
-        return x * (1 + x * (-1 / 2 + x * (1 / 3 + x * (-1 / 4 + x * (1 / 5 - x * (1 / 6))))))
-    return math.log1p(x)
+def _log_growth(start: float, change: float, known_small: bool) -> float:
+    """log(1 + change / start)."""
+    if known_small or change < SMALL * start:
+        z = change / (2 * start + change)  # the logarithm is 2 artanh(z)
+        w = z * z
+        return z * (2 + w * (2 / 3 + w * (2 / 5 + w * (2 / 7 + w * (2 / 9 + w * (2 / 11))))))
+    return math.log1p(change / start)
 
 
 @inlined
@@ -41,13 +44,12 @@ def pr_piece(tp: float, fp: float, hit: float, misses: float, known_small: bool)
 
     A loop over pieces that are known to be SMALL beside the rows above them can vectorise.
     """
-    if hit <= 0:
-        return 0.0
+    hit = max(hit, 0.0)
     above, size = tp + fp, hit + misses
     rate = hit / size if misses else 1.0
     if above <= size * 1e-300:
         return rate * hit
-    return rate * (hit + (tp - rate * above) * _log1p(size / above, known_small))
+    return rate * (hit + (tp - rate * above) * _log_growth(above, size, known_small))
 
 
 @inlined

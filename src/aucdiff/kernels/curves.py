@@ -138,14 +138,6 @@ def trace(
 
 
 @kernel
-def note_scores(cells: np.ndarray, scores: np.ndarray, found: np.ndarray) -> None:
-    """Give each step the score of the rows that are at it."""
-    for row in range(uint64(len(cells))):
-        if cells[row] % 3 != GAP:
-            found[uint64(cells[row] // 3)] = scores[row]
-
-
-@kernel
 def running_totals(table: np.ndarray, bounds: np.ndarray, out: np.ndarray) -> None:
     """The sums over a segment's positives, and its negatives, before each step and after the last.
 

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from aucdiff.array_types import Cells, Flags, Floats, Keys, Scores, read_only
 from aucdiff.kernels.areas import GAP, HIT, TIED
 from aucdiff.kernels.jit import inlined, kernel
-from aucdiff.kernels.sorting import ONE, bit_length, key, sort_span, work_size
-from aucdiff.kernels.threads import each, thread_count
+from aucdiff.kernels.sorting import ONE, bit_length, key, sort_segments
+from aucdiff.kernels.threads import each, thread_parts
 
 BIN_BITS = 12
 # The halves of `bins`. A key's slot is OFFSET + (its distance from the least key >> SHIFT).
@@ -134,7 +134,7 @@ def look_up(
     return searched
 
 
-_NOWHERE = np.empty(0, np.uint32)
+NO_CELLS = np.empty(0, np.uint32)
 # Cells for each key; then where a negative and a positive go before the key, and when tied with it.
 _GAP_AND_STEP = np.array([3, GAP, GAP, TIED, HIT], np.uint32)
 _RUN_AND_STEP = np.array([6, TIED, HIT, 3 + TIED, 3 + HIT], np.uint32)
@@ -159,7 +159,7 @@ class ScoreIndex:
         """From one score or more, in any order and with any repeats."""
         keys = np.empty(len(scores), np.uint64)
         fill_keys(read_only(scores), keys)
-        sort_span(keys, 0, len(keys), 0, np.empty(work_size(len(keys)), np.uint64))
+        keys = sort_segments(keys, np.array([0, len(keys)]), 0)
         keys = keys[np.append(True, keys[1:] != keys[:-1])]
         span = int(keys[-1] - keys[0])
         bin_shift = max(span.bit_length() - BIN_BITS, 0)
@@ -173,7 +173,7 @@ class ScoreIndex:
         return len(self.keys) * (1 if self.every_positive else 2)
 
     def look_up(
-        self, is_positive: Flags, scores: Scores, cells: Cells = _NOWHERE, rows: Cells = _NOWHERE
+        self, is_positive: Flags, scores: Scores, cells: Cells = NO_CELLS, rows: Cells = NO_CELLS
     ) -> int:
         """Note each row's cell in any `cells`, and add one to that cell of any flat `rows`.
 
@@ -184,30 +184,24 @@ class ScoreIndex:
         column = (read_only(is_positive), read_only(scores))
         return look_up(*column, *index, layout, cells, rows)
 
-    def count(self, is_positive: Flags, scores: Scores, cells: Cells | None = None) -> Floats:
+    def count(self, is_positive: Flags, scores: Scores, cells: Cells = NO_CELLS) -> Floats:
         """The rows in each [step, cell], found on threads. Also fills any `cells`."""
-        size, parts = len(scores), thread_count(len(scores))
-        rows = np.zeros((parts, 3 * self.step_count), np.uint32)
 
-        def run(part: int) -> None:
-            own = slice(size * part // parts, size * (part + 1) // parts)
-            noted = _NOWHERE if cells is None else cells[own]
-            self.look_up(is_positive[own], scores[own], noted, rows[part])
+        def run(own: slice) -> Cells:
+            rows = np.zeros(3 * self.step_count, np.uint32)
+            self.look_up(is_positive[own], scores[own], cells[own], rows)
+            return rows
 
-        each(run, range(parts), size)
-        return rows.sum(axis=0, dtype=np.float64).reshape(-1, 3)
+        return sum(each(run, thread_parts(len(scores)), len(scores)), np.zeros(1)).reshape(-1, 3)
 
 
 # The lookup's measured limits. Past them, the sort is quicker.
 _FEWEST_ROWS = 100_000  # below this the gain does not repay compiling
-_MOST_SHARE, _MOST_SHARE_WITH_CELLS = 0.05, 0.12
-_KEYS_IN_CACHE, _MOST_SHARE_PAST_CACHE_WITH_CELLS = 200_000, 0.02
+_MOST_SHARE, _KEYS_IN_CACHE, _MOST_SHARE_PAST_CACHE = 0.04, 200_000, 0.02
 _MOST_SEARCHED, _SAMPLE = 0.1, 4096
 
 
-def rare_class(
-    is_positive: Flags, scores: Scores, *, with_cells: bool, merge_runs: bool
-) -> ScoreIndex | None:
+def rare_class(is_positive: Flags, scores: Scores, *, merge_runs: bool) -> ScoreIndex | None:
     """The class to look these rows up in, if that is quicker than to sort them."""
     size = len(scores)
     if size < _FEWEST_ROWS:
@@ -215,10 +209,7 @@ def rare_class(
     positives = int(np.count_nonzero(is_positive))
     positive = not merge_runs or 2 * positives < size
     count = positives if positive else size - positives
-    if count <= _KEYS_IN_CACHE:
-        most_share = _MOST_SHARE_WITH_CELLS if with_cells else _MOST_SHARE
-    else:
-        most_share = _MOST_SHARE_PAST_CACHE_WITH_CELLS if with_cells else 0.0
+    most_share = _MOST_SHARE if count <= _KEYS_IN_CACHE else _MOST_SHARE_PAST_CACHE
     if not 0 < count <= most_share * size:
         return None
     members = np.flatnonzero(is_positive if positive else ~is_positive)

@@ -1,24 +1,33 @@
-"""Sorting scores, and counting the sorted rows into steps.
-
-It beats `np.sort` several times over on processors whose AVX-512 stores are slow (AMD's Zen 4),
-and it sorts thousands of spans in one call. Any input takes linear time: each deal settles at
-least five bits.
+"""Sorting rows by their scores.
 
 A word holds, from the top: the leading bits of the score's key, a bit that is set for a negative,
-and the row number. So words sort by falling score, with positives first among ties.
+and any row number. So words sort by falling score, with positives first among ties.
+
+The sort is a radix sort on just enough of the top bits to leave few words out of order. It takes
+linear time on any input, and thousands of segments in one call. `np.sort` does neither, and is
+slow on processors whose AVX-512 stores are (AMD's Zen 4).
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from numpy import int64, uint64
 from numpy.typing import NDArray
 
-from aucdiff.array_types import Cells, Flags, Floats, Indexes, Keys, Scores
-from aucdiff.kernels.areas import GAP, HIT, TIED
+from aucdiff.array_types import Flags, Indexes, Keys, Scores, read_only
 from aucdiff.kernels.jit import inlined, kernel
+from aucdiff.kernels.sums import prefetch
+from aucdiff.kernels.threads import each, segment_runs, thread_parts
 
-_SIGN = uint64(1 << 63)
+ZERO, ONE, _SIGN, ALL = uint64(0), uint64(1), uint64(1 << 63), ~uint64(0)
+Bins = NDArray[np.uint32]
+Spans = NDArray[np.uint32]  # [span, its start or its stop]
+# How keys go into words: the unused keys on each side of zero, the least key once those are left
+# out, the key's last bits that find no room, and the bits of the row number.
+Packing = tuple[int, int, int, int]
+# A digit's shift, least value and mask; then the label's bit, and 1 if that is to be the last bit.
+Digit = tuple[uint64, uint64, uint64, uint64, uint64]
 
 
 @inlined
@@ -33,35 +42,6 @@ def key(score: float | np.generic) -> uint64:
     return uint64(size if bits < 0 else -size) ^ _SIGN  # -0.0 ties with 0.0
 
 
-@kernel
-def fill_scores(keys: Keys, scores: Scores) -> None:
-    """The inverse of `key`."""
-    for at in range(uint64(len(keys))):
-        signed = int64(keys[at] ^ _SIGN)
-        if isinstance(scores[at], uint64):  # type: ignore[misc]
-            scores[at] = ~keys[at]
-        elif isinstance(scores[at], int64):  # type: ignore[misc]
-            scores[at] = ~signed
-        else:
-            bits = uint64(signed) | _SIGN if signed > 0 else uint64(-signed)
-            scores[at] = uint64(bits).view(np.float64)
-
-
-# Bins of up to this many words are left to the insertion.
-SHORT = 16
-# Spans that fit the cache are dealt once. Longer ones go into few enough bins to stream.
-MOST_BITS, STREAMING_BITS = 17, 12
-ONE, TWO, THREE = uint64(1), uint64(2), uint64(3)
-
-
-def work_size(longest: int) -> int:
-    """The words of scratch space for a span: a copy of it, a stack of spans, and the bins."""
-    return longest + longest // SHORT + 1 + min(longest, 1 << MOST_BITS)
-
-
-compiled_work_size = inlined(work_size)
-
-
 @inlined
 def bit_length(value: uint64) -> int:
     """One too many just below a large power of two, which does no harm here."""
@@ -69,250 +49,276 @@ def bit_length(value: uint64) -> int:
 
 
 @inlined
-def _insert(words: Keys, start: uint64, at: uint64) -> None:
-    word = words[at]
-    while at > start and words[at - ONE] > word:
-        words[at] = words[at - ONE]
-        at -= ONE
-    words[at] = word
+def _closed_up(own: uint64, unused: uint64) -> uint64:
+    return own - unused if own > _SIGN else own + unused if own < _SIGN else own
 
 
 @kernel
-def sort_span(
-    words: Keys, first: int, last: int, sorted_bits: int, work: NDArray[np.uint64]
-) -> None:
-    """Sort `words[first:last]`. Words equal above their `sorted_bits` must be in order already."""
-    begin, end = uint64(first), uint64(last)
-    floor = top = end - begin
-    bins = work[last - first + (last - first) // SHORT + 1 :].view(np.uint32)
-    if last - first > SHORT:
-        work[top] = (begin << uint64(32)) | end
-        top += ONE
-    while top > floor:
-        top -= ONE
-        start = work[top] >> uint64(32)
-        size = (work[top] & uint64(0xFFFFFFFF)) - start
-        low = high = words[start]
-        for at in range(size):
-            work[at] = word = words[start + at]
-            low = word if word < low else low
-            high = word if word > high else high
-        if (low ^ high) >> uint64(sorted_bits) == 0:
-            continue
-        low = low >> uint64(sorted_bits) << uint64(sorted_bits)
-        bits = bit_length(size)
-        bits = bits if bits <= MOST_BITS else STREAMING_BITS
-        shift = uint64(max(bit_length(high - low) - bits, sorted_bits))
-        count = ((high - low) >> shift) + ONE
-        for slot in range(count):
-            bins[slot] = 0
-        for at in range(size):
-            bins[(work[at] - low) >> shift] += 1
-        for slot in range(count):
-            held = uint64(bins[slot])
-            bins[slot] = start
-            if held > SHORT:
-                work[top] = (start << uint64(32)) | (start + held)
-                top += ONE
-            start += held
-        for at in range(size):
-            word = work[at]
-            slot = (word - low) >> shift
-            place = bins[slot]
-            words[place] = word
-            bins[slot] = place + 1
-    # The last four words ride in registers, so that most insertions need no branch.
-    a = b = c = d = ~uint64(0)
-    for at in range(begin, end):
-        word = words[at]
-        if word <= a:
-            _insert(words, begin, at)
-            if at >= begin + THREE:
-                a, b, c, d = words[at - THREE], words[at - TWO], words[at - ONE], words[at]
-            continue
-        a, b, c, d = min(b, word), max(b, min(c, word)), max(c, min(d, word)), max(d, word)
-        words[at - THREE], words[at - TWO], words[at - ONE], words[at] = a, b, c, d
-
-
-def bits_to_drop(key_bits: int, row_bits: int) -> int:
-    """How many of a key's last bits do not fit in a word beside the label and the row number."""
-    return max(key_bits + 1 + row_bits - 64, 0)
-
-
-compiled_bits_to_drop = inlined(bits_to_drop)
-
-
-@inlined
-def packed(offset: uint64, negative: bool, row: int, dropped_bits: int, row_bits: int) -> uint64:
-    lead = offset >> uint64(dropped_bits)
-    return (((lead << ONE) | uint64(negative)) << uint64(row_bits)) | uint64(row)
-
-
-@kernel
-def key_range(scores: Scores) -> tuple[uint64, uint64, uint64]:
-    """The least and the greatest key, and the bits in which any two keys differ."""
-    first = low = high = key(scores[0])
-    varying = uint64(0)
-    for row in range(len(scores)):
+def plan_packing(scores: Scores, with_rows: bool) -> tuple[Packing, bool]:
+    """Also says whether the dropped bits tell any scores apart, which calls for `refine`."""
+    low, high, unused, any_set = ALL, ZERO, ALL, ZERO
+    for row in range(uint64(len(scores))):
         own = key(scores[row])
         low = own if own < low else low
         high = own if own > high else high
-        varying |= own ^ first
-    return low, high, varying
+        between = (own - _SIGN if own > _SIGN else _SIGN - own) - ONE  # it and the key of zero
+        unused = between if between < unused else unused
+        any_set |= own
+    # Half of all floats are nearer zero than any score. Leaving out their exponents frees the bits
+    # that scores of both signs would waste.
+    unused = unused >> uint64(52) << uint64(52)
+    low = _closed_up(low, unused)
+    key_bits = bit_length(_closed_up(high, unused) - low)
+    row_bits = bit_length(uint64(len(scores))) if with_rows or key_bits > 63 else 0
+    dropped_bits = max(key_bits + 1 + row_bits - 64, 0)
+    is_lossy = any_set & ((ONE << uint64(dropped_bits)) - ONE) != 0
+    return (int64(unused), int64(low), dropped_bits, row_bits), is_lossy
 
 
 @kernel
-def sort_words(
-    scores: Scores,
-    is_positive: Flags,
-    bounds: Indexes,
-    low: uint64,
-    dropped_bits: int,
-    row_bits: int,
-    words: Keys,
-    work: NDArray[np.uint64],
-) -> None:
-    for row in range(len(scores)):
-        negative = not is_positive[row]
-        words[row] = packed(key(scores[row]) - low, negative, row, dropped_bits, row_bits)
-    for segment in range(len(bounds) - 1):
-        sort_span(words, bounds[segment], bounds[segment + 1], row_bits, work)
+def pack(is_positive: Flags, scores: Scores, first_row: int, packing: Packing, words: Keys) -> None:
+    unused, low = uint64(packing[0]), uint64(packing[1])
+    dropped_bits, row_bits = uint64(packing[2]), uint64(packing[3])
+    row_mask = (ONE << row_bits) - ONE
+    for at in range(uint64(len(scores))):
+        lead = (_closed_up(key(scores[at]), unused) - low) >> dropped_bits
+        labelled = (lead << ONE) | uint64(is_positive[at] == 0)
+        words[at] = (labelled << row_bits) | ((uint64(first_row) + at) & row_mask)
+
+
+@inlined
+def _value(word: uint64, digit: Digit) -> uint64:
+    shift, least, mask, label_bit, with_label = digit
+    return ((word >> shift) - least) & mask | (word >> label_bit) & with_label
+
+
+@inlined
+def _top_digit(shift: int, low: uint64) -> Digit:
+    return uint64(shift), low >> uint64(shift), ALL, ZERO, ZERO
+
+
+@inlined
+def _tally(words: Keys, digit: Digit, bins: Bins) -> uint64:
+    """Note where each value of a digit starts in sorted order. Gives the sum of squared counts."""
+    for value in range(uint64(len(bins))):
+        bins[value] = 0
+    for at in range(uint64(len(words))):
+        bins[_value(words[at], digit)] += 1
+    start = squares = ZERO
+    for value in range(uint64(len(bins))):
+        count = uint64(bins[value])
+        bins[value] = start
+        start += count
+        squares += count * count
+    return squares
+
+
+@inlined
+def _deal(words: Keys, digit: Digit, bins: Bins, out: Keys, is_long: bool) -> None:
+    """Put the words in order of a digit, keeping their order within it."""
+    for at in range(uint64(len(words))):
+        word = words[at]
+        value = _value(word, digit)
+        place = bins[value]
+        out[place] = word
+        bins[value] = place + 1
+        if is_long:
+            prefetch(out.ctypes.data + uint64(8 * (place + 16)))
+
+
+@inlined
+def _next_fall(words: Keys, at: uint64, end: uint64, shift: uint64, or_tie: uint64) -> uint64:
+    """The next word that is less than the one before it, above `shift`. Or else `end`."""
+    block, found = uint64(16), False
+    while at + block <= end and not found:  # this much vectorises
+        for own in range(block):
+            found |= words[at + own] >> shift < (words[at + own - ONE] >> shift) + or_tie
+        at += ZERO if found else block
+    while at < end and words[at] >> shift >= (words[at - ONE] >> shift) + or_tie:
+        at += ONE
+    return at
+
+
+# Spans of up to this many words are sorted by insertion, and from this many on leave the cache.
+SHORT, LONG = 24, 400_000
+_LONG_BITS, _TOP_BITS, _LOW_BITS = 10, 14, 13
+# Digits cut a span into about 2 ** this many parts for each word, where the words are densest.
+_SPARE_BITS = 5
 
 
 @kernel
-def refine(
-    scores: Scores,
-    bounds: Indexes,
-    low: uint64,
-    dropped_bits: int,
-    row_bits: int,
-    words: Keys,
-    work: NDArray[np.uint64],
+def sort_spans(
+    words: Keys, spans: Spans, count: int, row_bits: int, work: Keys, bins: Bins
 ) -> None:
-    """In each run of equal leading bits, put the dropped bits in their place, and sort again."""
-    shift = uint64(row_bits + 1)
-    row_mask = (ONE << uint64(row_bits)) - ONE
-    tail_mask = (ONE << shift) - ONE
-    dropped_mask = (ONE << uint64(dropped_bits)) - ONE
-    top = uint64(62)
-    for segment in range(len(bounds) - 1):
-        at, end = uint64(bounds[segment]) + ONE, uint64(bounds[segment + 1])
-        while at < end:
-            lead = words[at - ONE] >> shift
-            if words[at] >> shift != lead:
+    """Sort the first `count` spans by all but the row numbers. `room_to_sort` gives the space."""
+    label_bit = uint64(row_bits)
+    while count:
+        count -= 1
+        start = uint64(spans[count, 0])
+        own = words[start : spans[count, 1]]
+        size = uint64(len(own))
+        if size <= SHORT:
+            for at in range(ONE, size):
+                word = own[at]
+                for before in range(at):  # no branch, since none could be predicted
+                    other = own[before]
+                    own[before] = other if other < word else word
+                    word = word if other < word else other
+                own[at] = word
+            continue
+
+        low, high = ALL, ZERO
+        for at in range(size):
+            word = own[at]
+            low = word if word < low else low
+            high = word if word > high else high
+        if low >> label_bit == high >> label_bit:
+            continue
+
+        # The top digit is dealt last. One digit comes before it, or three if its bins are crowded.
+        size_bits = bit_length(size)
+        shift = max(bit_length(high - low) - min(size_bits // 2 + 4, _TOP_BITS), row_bits)
+        top = _top_digit(shift, low)
+        top_bins = bins[: _value(high, top) + ONE]
+        wanted = bit_length(_tally(own, top, top_bins) // size) + _SPARE_BITS
+        bits = min(wanted, size_bits, _LOW_BITS, shift - row_bits + 1)
+        digits = 1 if min(wanted - 2, shift - row_bits) <= bits else 3
+        least_bit = max(shift - digits * bits, row_bits)
+        low_bins, mask = bins[len(top_bins) :][: 1 << bits], uint64((1 << bits) - 1)
+        source, target = own, work[:size]
+        for place in range(digits):
+            # The label stands in for the least bit, so that ties come out in order.
+            label = uint64(place == 0)
+            digit = (
+                uint64(min(least_bit + place * bits, shift)),
+                ZERO,
+                mask - label,
+                label_bit,
+                label,
+            )
+            _tally(source, digit, low_bins)
+            _deal(source, digit, low_bins, target, False)
+            source, target = target, source
+        _deal(source, top, top_bins, own, False)
+
+        # Words that agree in all those digits, and are out of order, make a new span.
+        at, unsorted = ZERO, uint64(min(least_bit + 1, shift))
+        while True:
+            at = _next_fall(own, at + ONE, size, label_bit, ZERO)
+            if at >= size:
+                break
+            first, lead = at - ONE, own[at] >> unsorted
+            while first and own[first - ONE] >> unsorted == lead:
+                first -= ONE
+            while at < size and own[at] >> unsorted == lead:
                 at += ONE
-                continue
-            start = at - ONE
+            spans[count, 0], spans[count, 1] = start + first, start + at
+            count += 1
+
+
+def room_to_sort(size: int, segments: int) -> tuple[Spans, Keys, Bins]:
+    spans = np.empty((segments + size // 2, 2), np.uint32)
+    return spans, np.empty(size, np.uint64), np.empty(2 << _TOP_BITS, np.uint32)
+
+
+def sort_segments(words: Keys, bounds: Indexes, row_bits: int) -> Keys:
+    """The words with each segment in order. Those given are overwritten."""
+    if len(words) > LONG * (len(bounds) - 1):
+        dealt = np.empty_like(words)
+        stops = [
+            first + _cut_by_top_digit(words[first:last], dealt[first:last], row_bits)
+            for first, last in pairwise(bounds)
+            if last > first
+        ]
+        words, bounds = dealt, np.concatenate([[0], *stops])
+
+    def sort(segments: slice) -> None:
+        starts, stops = bounds[:-1][segments], bounds[1:][segments]
+        spans, *scratch = room_to_sort(int(stops[-1] - starts[0]), len(starts))
+        spans[: len(starts), 0], spans[: len(starts), 1] = starts, stops
+        sort_spans(words, spans, len(starts), row_bits, *scratch)
+
+    each(sort, segment_runs(bounds), len(words))
+    return words
+
+
+def _cut_by_top_digit(words: Keys, out: Keys, row_bits: int) -> Indexes:
+    """Deal a long segment into bins that fit the cache, and give their stops."""
+    size, parts = len(words), [words[part] for part in thread_parts(len(words))]
+    lows, highs = zip(*each(lambda part: (part.min(), part.max()), parts, size), strict=True)
+    shift = max(int(max(highs) - min(lows)).bit_length() - _LONG_BITS, row_bits + 1)
+    starts = np.empty((len(parts), 2**_LONG_BITS + 2), np.uint32)
+    each(lambda k: _tally_long(parts[k], shift, min(lows), starts[k]), range(len(parts)), size)
+    # Within a bin, each part's words follow those of the parts before it.
+    counts, bounds = np.diff(starts), starts.sum(axis=0, dtype=np.int64)
+    places = (bounds[:-1] + counts.cumsum(axis=0) - counts).astype(np.uint32)
+    each(lambda k: _deal_long(parts[k], shift, min(lows), places[k], out), range(len(parts)), size)
+    return bounds[1:]
+
+
+@kernel
+def _tally_long(words: Keys, shift: int, low: uint64, bins: Bins) -> None:
+    _tally(words, _top_digit(shift, low), bins)
+
+
+@kernel
+def _deal_long(words: Keys, shift: int, low: uint64, bins: Bins, out: Keys) -> None:
+    _deal(words, _top_digit(shift, low), bins, out, True)
+
+
+@kernel
+def refine(scores: Scores, bounds: Indexes, packing: Packing, words: Keys, spans: Spans) -> int:
+    """In each run of equal leading bits, put the dropped bits in their place.
+
+    Lists the runs that are then out of order in `spans`, and counts them.
+    """
+    low, row_bits = uint64(packing[1]), uint64(packing[3])
+    shift, top, count = row_bits + ONE, uint64(62), 0
+    row_mask, tail_mask = (ONE << row_bits) - ONE, (ONE << shift) - ONE
+    dropped_mask = (ONE << uint64(packing[2])) - ONE
+    for segment in range(len(bounds) - 1):
+        at, end = uint64(bounds[segment]), uint64(bounds[segment + 1])
+        while True:
+            at = _next_fall(words, at + ONE, end, shift, ONE)
+            if at >= end:
+                break
+            start, lead = at - ONE, words[at] >> shift
             while at < end and words[at] >> shift == lead:
                 at += ONE
             # Two top bits unlike either neighbour's keep the run from tying with them.
             before = words[start - ONE if start else start] >> top
             after = words[at if at < end else start] >> top
-            tag = uint64(0)
+            tag = ZERO
             while tag == before or tag == after:  # noqa: SIM109 (numba compiles `in` slowly)
                 tag += ONE
-            previous, disordered = uint64(0), False
+            previous, disordered = ZERO, False
             for member in range(start, at):
                 word = words[member]
                 rest = (key(scores[word & row_mask]) - low) & dropped_mask
                 word = (tag << top) | (rest << shift) | (word & tail_mask)
-                disordered |= word < previous
+                disordered |= word | row_mask < previous
                 words[member] = previous = word
             if disordered:
-                sort_span(words, int64(start), int64(at), row_bits, work)
-            at += ONE
+                spans[count, 0], spans[count, 1] = start, at
+                count += 1
+    return count
 
 
-@kernel
-def count_steps(
-    words: Keys,
-    bounds: Indexes,
-    row_bits: int,
-    every_score: bool,
-    counts: Floats,
-    step_bounds: Indexes,
-    cells: Cells,
-) -> None:
-    """Count sorted words into the flat `counts`, and note each row's place there in `cells`."""
-    row_mask = (ONE << uint64(row_bits)) - ONE
-    gap = int64(0)  # the cell of the negatives that follow the last step
-    for segment in range(len(bounds) - 1):
-        last_lead, last_cell, count, in_step = int64(-1), int64(-1), int64(0), int64(0)
-        # Arithmetic in place of branches: the next label cannot be predicted.
-        for at in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
-            word = words[at]
-            lead = int64(word >> uint64(row_bits + 1))
-            negative = int64(word >> uint64(row_bits)) & 1
-            fresh = int64(lead != last_lead)
-            opens = fresh & ((negative ^ 1) | int64(every_score))
-            in_step = opens | (in_step & (fresh ^ 1))
-            gap += 3 * opens
-            cell = gap - (-in_step & (2 - negative))
-            count = (count & -int64(cell == last_cell)) + 1
-            counts[uint64(cell)] = count
-            cells[word & row_mask] = cell
-            last_lead, last_cell = lead, cell
-        gap += 3
-        step_bounds[segment + 1] = gap // 3
+def sorted_words(
+    is_positive: Flags, scores: Scores, bounds: Indexes, *, with_rows: bool
+) -> tuple[Keys, int]:
+    """Each segment's words in order, and the bits of their row numbers."""
+    is_positive, scores, size = read_only(is_positive), read_only(scores), len(scores)
+    packing, is_lossy = plan_packing(scores, with_rows)
+    words, row_bits = np.empty(size, np.uint64), packing[3]
 
+    def pack_part(part: slice) -> None:
+        pack(is_positive[part], scores[part], part.start, packing, words[part])
 
-@kernel
-def split(labels: Flags | Scores, scores: Scores, keys: Keys, work: NDArray[np.uint64]) -> int:
-    """Fill `keys` with the sorted positives, then the sorted negatives; count the former."""
-    front, back = int64(0), len(scores) - 1
-    for row in range(len(scores)):
-        # Writing to both ends saves a branch that cannot be predicted.
-        positive = int(labels[row] != 0)
-        keys[uint64(front)] = keys[uint64(back)] = key(scores[row])
-        front += positive
-        back -= 1 - positive
-    sort_span(keys, int64(0), front, int64(0), work)
-    sort_span(keys, front, len(keys), int64(0), work)
-    return int(front)
-
-
-@kernel
-def merge(positives: Keys, negatives: Keys, counts: Floats) -> int:
-    """Add sorted negatives to the steps of the sorted positives, and count the steps."""
-    step = hit = at = 0
-    while hit < len(positives):
-        own, start = positives[uint64(hit)], hit
-        while hit < len(positives) and positives[uint64(hit)] == own:
-            hit += 1
-        counts[step, HIT] = hit - start
-        start, above = at, 16
-        # Counting sixteen at a time saves a branch that cannot be predicted.
-        while above == 16 and at + 16 <= len(negatives):
-            above = 0
-            for ahead in range(16):
-                above += negatives[uint64(at + ahead)] < own
-            at += above
-        while at < len(negatives) and negatives[uint64(at)] < own:
-            at += 1
-        counts[step, GAP] += at - start
-        start = at
-        while at < len(negatives) and negatives[uint64(at)] == own:
-            at += 1
-        counts[step, TIED] += at - start
-        step += 1
-    counts[step, GAP] += len(negatives) - at
-    return step + 1
-
-
-@kernel
-def merge_every_score(positives: Keys, negatives: Keys, counts: Floats, keys: Keys) -> int:
-    """As `merge`, with a step for each distinct score, whose key is noted. Neither may be empty."""
-    hits, misses = uint64(len(positives)), uint64(len(negatives))
-    hit = miss = step = uint64(0)
-    last, in_hit, in_tied = min(positives[0], negatives[0]), uint64(0), uint64(0)
-    # Arithmetic in place of branches: the next label cannot be predicted.
-    for _ in range(hits + misses):
-        one, other = positives[min(hit, hits - ONE)], negatives[min(miss, misses - ONE)]
-        positive = uint64((hit < hits) & ((miss == misses) | (one <= other)))
-        own = one if positive else other
-        same = uint64(own == last)
-        step += same ^ ONE
-        in_hit, in_tied = in_hit * same + positive, in_tied * same + (positive ^ ONE)
-        counts[step, HIT], counts[step, TIED], keys[step] = in_hit, in_tied, own
-        hit, miss, last = hit + positive, miss + (positive ^ ONE), own
-    return int(int64(step)) + 2
+    each(pack_part, thread_parts(size), size // 4)
+    words = sort_segments(words, bounds, row_bits)
+    if is_lossy:
+        spans, *scratch = room_to_sort(size, 0)
+        count = refine(scores, bounds, packing, words, spans)
+        sort_spans(words, spans, count, row_bits, *scratch)
+    return words, row_bits

@@ -5,15 +5,22 @@ from itertools import pairwise
 from typing import Literal
 
 import numpy as np
+from numpy import int64, uint64
+from numpy.typing import NDArray
 
 from aucdiff.array_types import WHOLE, Cells, Flags, Floats, Indexes, Keys, Range, Scores, read_only
-from aucdiff.kernels import areas, sorting
-from aucdiff.kernels.areas import HIT, NEGATIVE_ROWS, NEGATIVES, POSITIVE_ROWS, POSITIVES
-from aucdiff.kernels.curves import note_scores
-from aucdiff.kernels.key_lookup import rare_class
-from aucdiff.kernels.sorting import fill_scores, sort_span, work_size
-from aucdiff.kernels.sums import add_by_code, heaviest_weights, sum_powers, unseen_weights
-from aucdiff.kernels.threads import each, thread_count
+from aucdiff.kernels import areas
+from aucdiff.kernels.areas import GAP, HIT, NEGATIVE_ROWS, NEGATIVES, POSITIVE_ROWS, POSITIVES
+from aucdiff.kernels.jit import kernel
+from aucdiff.kernels.key_lookup import NO_CELLS, rare_class
+from aucdiff.kernels.sorting import ALL, ONE, ZERO, sorted_words
+from aucdiff.kernels.sums import (
+    add_by_code,
+    heaviest_weights,
+    prefetch,
+    row_power_sums,
+    unseen_weights,
+)
 
 Along = Literal["tp", "fp", "rank"]
 
@@ -30,8 +37,9 @@ class Steps:
     frame: Floats
     # Each row's place in the flattened `counts`, where the ranking kept row numbers.
     cells: Cells | None = None
-    # Where it did not, sorted keys: one for each step with a score, or one for each positive.
-    keys: Keys | None = None
+    # Where it did not, the labels, since each step is then a positive's score.
+    is_positive: Flags | None = None
+    keys: None = None
     # With weights: the rows' own; or without `cells`, what `weight_spread` is to give.
     weights: Floats | None = None
     spread: tuple[Floats, Floats] | None = None
@@ -49,10 +57,8 @@ class Steps:
         if self.weights is None or self.cells is None:
             return self.spread
         rows = self.frame[:, POSITIVE_ROWS] + self.frame[:, NEGATIVE_ROWS]
-        column = (read_only(self.cells % 3 == HIT), read_only(self.weights))
-        bounds, sums = np.append(0, rows.cumsum()).astype(np.int64), np.empty((4, len(rows), 2))
-        sum_powers(*column, bounds, sums)
-        return sums[2], unseen_weights(heaviest_weights(*column, bounds))
+        column = (self.cells % 3 == HIT, self.weights, np.append(0, rows.cumsum()).astype(np.int64))
+        return row_power_sums(*column)[2], unseen_weights(heaviest_weights(*column))
 
     def area(self, curve: Literal["roc", "pr"], xlim: Range = WHOLE, ylim: Range = WHOLE) -> Floats:
         """Each segment's area inside the box; NaN where a class is absent."""
@@ -86,12 +92,10 @@ class Steps:
     def thresholds(self, scores: Scores) -> Scores:
         """Each step's score, from the column that was ranked. A segment's last step has none."""
         found = np.zeros(len(self.counts), scores.dtype)
-        if (keys := self.keys) is not None:
-            if len(keys) >= len(found):
-                keys = keys[np.cumsum(self.rows[:-1, HIT]).astype(np.intp) - 1]
-            fill_scores(keys, found)
-        elif self.cells is not None:
-            note_scores(self.cells, read_only(scores), found)
+        if self.cells is None:
+            found[:-1] = np.unique(scores[self.is_positive])[::-1]
+        else:
+            _note_scores(self.cells, read_only(scores), found)
         return found
 
     def edge_heights(self, xlim: Range) -> Floats:
@@ -105,11 +109,79 @@ class Steps:
         return heights
 
 
-# Each part of a column that is sorted on its own thread costs one more merge.
-_MOST_PARTS = 4
 # glibc keeps freed blocks for reuse only up to the largest that it has seen, and getting them back
 # from the system costs a quarter of a mid-sized call. This block is never touched.
 np.empty(31 << 20, np.uint8)
+
+
+@kernel
+def _note_scores(cells: Cells, scores: Scores, found: Scores) -> None:
+    """Give each step the score of the rows that are at it."""
+    for row in range(uint64(len(cells))):
+        if cells[row] % 3 != GAP:
+            found[uint64(cells[row] // 3)] = scores[row]
+
+
+@kernel
+def count_words(
+    words: Keys,
+    bounds: Indexes,
+    row_bits: int,
+    every_score: bool,
+    merge_runs: bool,
+    starts_run: NDArray[np.uint8],
+    runs: NDArray[np.uint32],
+    counts: Floats,
+    step_bounds: Indexes,
+    cells: Cells,
+) -> None:
+    """Count sorted words into the flat `counts`, and note each row's place there in any `cells`.
+
+    Neighbours that must share a cell are counted as one run. `starts_run` and `runs` are scratch
+    space, each one longer than the words. No loop branches on a label, which cannot be predicted.
+    """
+    size, shift = uint64(len(words)), uint64(row_bits)
+    for at in range(uint64(2), size - ONE if size else size):
+        earlier, behind = words[at - ONE - ONE] >> shift, words[at - ONE] >> shift
+        own, ahead = words[at] >> shift, words[at + ONE] >> shift
+        turns = (own ^ behind) & ONE != 0
+        has_own_step = every_score | ((own & ONE == 0) & (not merge_runs))
+        beside_tie = (earlier ^ behind <= ONE) | (own ^ ahead <= ONE)
+        starts_run[at] = (own != behind) & (turns | has_own_step | beside_tie)
+    starts_run[min(ONE, size)] = starts_run[size - ONE if size else size] = 1
+    for segment in range(len(bounds)):
+        starts_run[bounds[segment]] = 1
+    run_count = ZERO
+    for at in range(size + ONE):
+        runs[run_count] = at
+        run_count += uint64(starts_run[at])
+
+    for cell in range(min(3 * (int64(run_count) + len(bounds)), len(counts))):
+        counts[uint64(cell)] = 0.0
+    run, gap = ZERO, int64(0)  # the cell of the negatives that follow the last step
+    for segment in range(len(bounds) - 1):
+        last_lead, in_step = int64(-1), int64(0)
+        while runs[run] < bounds[segment + 1]:
+            first, last = uint64(runs[run]), uint64(runs[run + ONE]) - ONE
+            word = words[first] >> shift
+            lead, negative = int64(word >> ONE), int64(word & ONE)
+            fresh = int64(lead != last_lead)
+            opens = fresh & ((negative ^ 1) | int64(every_score))
+            in_step = opens | (in_step & (fresh ^ 1))
+            gap += 3 * opens
+            cell = gap - (-in_step & (2 - negative))
+            counts[uint64(cell)] += int64(last - first) + 1
+            runs[run], last_lead = cell, int64(words[last] >> shift >> ONE)
+            run += ONE
+        gap += 3
+        step_bounds[segment + 1] = gap // 3
+
+    run, row_mask = ALL, (ONE << shift) - ONE
+    for at in range(uint64(len(cells))):
+        ahead = words[min(at + uint64(64), size - ONE)] & row_mask
+        prefetch(cells.ctypes.data + ahead * uint64(cells.itemsize))
+        run += uint64(starts_run[at])
+        cells[words[at] & row_mask] = runs[run]
 
 
 def most_steps(is_positive: Flags, bounds: Indexes, every_score: bool = False) -> int:
@@ -118,59 +190,23 @@ def most_steps(is_positive: Flags, bounds: Indexes, every_score: bool = False) -
 
 
 def sort_rows(
-    is_positive: Flags, scores: Scores, bounds: Indexes, every_score: bool, cells: Cells
+    is_positive: Flags,
+    scores: Scores,
+    bounds: Indexes,
+    cells: Cells,
+    *,
+    every_score: bool = False,
+    merge_runs: bool = False,
 ) -> tuple[Floats, Indexes]:
-    """The rows in each [step, cell], and the segments' bounds among the steps. Fills `cells`."""
-    row_bits = max(len(scores) - 1, 1).bit_length()
-    words = sorted_words(read_only(is_positive), read_only(scores), bounds, row_bits)
-    rows = np.zeros(3 * most_steps(is_positive, bounds, every_score))
+    """The rows in each [step, cell], and the segments' bounds among steps. Fills any `cells`."""
+    words, row_bits = sorted_words(is_positive, scores, bounds, with_rows=len(cells) > 0)
+    rows = np.empty(3 * most_steps(is_positive, bounds, every_score))
     step_bounds = np.zeros(len(bounds), np.int64)
-    sorting.count_steps(words, bounds, row_bits, every_score, rows, step_bounds, cells)
+    scratch = np.empty(len(words) + 1, np.uint8), np.empty(len(words) + 1, np.uint32)
+    count_words(
+        words, bounds, row_bits, every_score, merge_runs, *scratch, rows, step_bounds, cells
+    )
     return rows[: 3 * step_bounds[-1]].reshape(-1, 3), step_bounds
-
-
-def merge_classes(is_positive: Flags, scores: Scores) -> tuple[Floats, Keys]:
-    """The rows in each [step, cell], and the positives' keys. Quicker for having no cells."""
-    size = len(scores)
-    parts = min(thread_count(size), _MOST_PARTS)
-    spans = [slice(size * part // parts, size * (part + 1) // parts) for part in range(parts)]
-    classes = each(lambda span: _sorted_classes(is_positive[span], scores[span]), spans, size)
-    positives = np.concatenate([own for own, _ in classes])
-    if parts > 1:
-        sort_span(positives, 0, len(positives), 0, np.empty(work_size(len(positives)), np.uint64))
-    rows = np.zeros((len(positives) + 1, 3))
-    for _, negatives in classes:
-        step_count = sorting.merge(positives, negatives, rows)
-    return rows[:step_count], positives
-
-
-def merge_every_score(is_positive: Flags, scores: Scores) -> tuple[Floats, Keys]:
-    """As `merge_classes`, with a step and a key for each distinct score. Needs both classes."""
-    rows, keys = np.zeros((len(scores) + 1, 3)), np.empty(len(scores), np.uint64)
-    step_count = sorting.merge_every_score(*_sorted_classes(is_positive, scores), rows, keys)
-    return rows[:step_count], keys[: step_count - 1]
-
-
-def sorted_words(is_positive: Flags, scores: Scores, bounds: Indexes, row_bits: int) -> Keys:
-    """Each segment's words in order. `kernels.sorting` describes them."""
-    size = len(scores)
-    if not size:
-        return np.empty(0, np.uint64)
-    low, high, varying = sorting.key_range(scores)
-    dropped_bits = sorting.bits_to_drop((high - low).bit_length(), row_bits)
-    packing = (bounds, np.uint64(low), dropped_bits, row_bits)
-    words, work = np.empty(size, np.uint64), np.empty(work_size(size), np.uint64)
-    sorting.sort_words(scores, is_positive, *packing, words, work)
-    if varying % (1 << dropped_bits):
-        sorting.refine(scores, *packing, words, work)
-    return words
-
-
-def _sorted_classes(is_positive: Flags, scores: Scores) -> tuple[Keys, Keys]:
-    """The positives' keys in order, and the negatives'."""
-    keys, work = np.empty(len(scores), np.uint64), np.empty(work_size(len(scores)), np.uint64)
-    positives = sorting.split(read_only(is_positive), read_only(scores), keys, work)
-    return keys[:positives], keys[positives:]
 
 
 def count_steps(
@@ -183,21 +219,11 @@ def count_steps(
     merge_runs: bool = False,
 ) -> Steps:
     """As `rank_rows`, by the quickest way, which may not give the rows' cells."""
-    if weights is not None or (bounds is not None and len(bounds) != 2):
-        return rank_rows(
-            is_positive, scores, weights, bounds, every_score=every_score, merge_runs=merge_runs
-        )
-    keys: Keys | None
-    if every_score:
-        if np.count_nonzero(is_positive) in (0, len(scores)):
-            return rank_rows(is_positive, scores, every_score=True)
-        rows, keys = merge_every_score(is_positive, scores)
-    elif rare := rare_class(is_positive, scores, with_cells=False, merge_runs=merge_runs):
-        rows = rare.count(is_positive, scores)
-        keys = rare.keys[:-1] if rare.every_positive else None
-    else:
-        rows, keys = merge_classes(is_positive, scores)
-    return whole_curves(rows, rows, keys=keys)
+    is_plain = weights is None and not every_score and (bounds is None or len(bounds) == 2)
+    options = {"every_score": every_score, "merge_runs": merge_runs}
+    return rank_rows(
+        is_positive, scores, weights, bounds, **options, out=NO_CELLS if is_plain else None
+    )
 
 
 def rank_rows(
@@ -215,18 +241,20 @@ def rank_rows(
     With `every_score`, each distinct score is a step, not only those of positives.
 
     With `merge_runs`, positives that have no negative between them may share a step. The curve
-    keeps its shape but not its thresholds, and where negatives are rare it then needs no sort.
+    keeps its shape but not its thresholds, in far fewer steps. Rare negatives then need no sort.
     """
     bounds = np.array([0, len(scores)]) if bounds is None else bounds
     cells = np.empty(len(scores), np.uint32) if out is None else out
     found = None if every_score else _look_up_rows(is_positive, scores, bounds, merge_runs, cells)
-    rows, step_bounds = found or sort_rows(is_positive, scores, bounds, every_score, cells)
+    rows, step_bounds = found or sort_rows(
+        is_positive, scores, bounds, cells, every_score=every_score, merge_runs=merge_runs
+    )
     counts = rows
     if weights is not None:
         counts = np.zeros(rows.shape)
         add_by_code(cells, weights, counts.reshape(-1))
-    steps = whole_curves(counts, rows, step_bounds, cells)
-    steps.weights = weights
+    steps = whole_curves(counts, rows, step_bounds, None if cells is NO_CELLS else cells)
+    steps.is_positive, steps.weights = is_positive, weights
     return steps
 
 
@@ -235,13 +263,12 @@ def whole_curves(
     rows: Floats,
     bounds: Indexes | None = None,
     cells: Cells | None = None,
-    keys: Keys | None = None,
 ) -> Steps:
     """Steps from the weight and the rows in each [step, cell]. One segment, without `bounds`."""
     bounds = np.array([0, len(rows)]) if bounds is None else bounds
     frame = np.zeros((len(bounds) - 1, areas.FRAME_WIDTH))
     areas.totals(counts, rows, bounds, frame)
-    return Steps(counts, rows, bounds, frame, cells, keys)
+    return Steps(counts, rows, bounds, frame, cells)
 
 
 def usable_weights(weights: Floats) -> tuple[Indexes | None, Floats]:
@@ -260,7 +287,7 @@ def _look_up_rows(
     segments = []
     for first, last in pairwise(bounds):
         own = slice(first, last)
-        rare = rare_class(is_positive[own], scores[own], with_cells=True, merge_runs=merge_runs)
+        rare = rare_class(is_positive[own], scores[own], merge_runs=merge_runs)
         if rare is None:
             return None
         segments.append((own, rare))

@@ -93,11 +93,19 @@ def each(job: Callable[[Item], Result], items: Iterable[Item], rows: int) -> lis
     return [results[index] for index in range(len(items))]
 
 
+def thread_parts(rows: int) -> list[slice]:
+    """The rows in a part for each thread, for work whose result does not depend on the cuts."""
+    parts = thread_count(rows)
+    return [slice(rows * part // parts, rows * (part + 1) // parts) for part in range(parts)]
+
+
 _ROWS_PER_RUN = 1 << 16
 
 
 def segment_runs(bounds: Indexes) -> list[slice]:
     """Slices of the segments whose rows `bounds` cuts."""
+    if 0 < bounds[-1] <= _ROWS_PER_RUN:
+        return [slice(0, len(bounds) - 1)]
     starts = bounds.searchsorted(np.arange(0, bounds[-1], _ROWS_PER_RUN))
     cuts = sorted({0, *starts.tolist(), len(bounds) - 1})
     return [slice(first, last) for first, last in pairwise(cuts)]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from aucdiff.array_types import Flags, Floats, Indexes, Keys, Scores, read_only
+from aucdiff.array_types import Flags, Floats, Indexes, Keys, Scores
 from aucdiff.data.outcomes.time_to_event import COMPETING, EVENT
 from aucdiff.kernels.areas import GAP
 from aucdiff.kernels.jit import inlined, summing_kernel
@@ -49,10 +49,8 @@ class Pairs(NamedTuple):
 
         Without `late`, every weight is 1.
         """
-        row_bits = max(len(time) - 1, 1).bit_length()
-        words = sorted_words(read_only(early == 0), read_only(time), bounds, row_bits).view(
-            np.int64
-        )
+        unsigned, row_bits = sorted_words(early == 0, time, bounds, with_rows=True)
+        words = unsigned.view(np.int64)
         order, keys = words & ((1 << row_bits) - 1), words >> row_bits
         is_early, ties_last = (keys & 1).astype(bool), np.zeros(len(time) + 1, bool)
         ties_last[1:-1] = is_early[1:] & (keys[1:] == keys[:-1])

@@ -69,7 +69,7 @@ class TiedRuns(NamedTuple):
     @classmethod
     def of(cls, values: Scores, bounds: Indexes) -> "TiedRuns":
         cells = np.empty(len(values), np.uint32)
-        rows, run_bounds = sort_rows(np.ones(len(values), bool), values, bounds, False, cells)
+        rows, run_bounds = sort_rows(np.ones(len(values), bool), values, bounds, cells)
         cells //= 3
         return cls(cells.view(np.int32), rows[:, HIT].copy(), run_bounds)
 

@@ -10,7 +10,7 @@ import numpy as np
 from aucdiff.array_types import Floats
 from aucdiff.kernels.areas import HIT, POSITIVE_ROWS
 from aucdiff.kernels.steps import Steps, count_steps, most_steps, rank_rows
-from aucdiff.kernels.threads import each, segment_runs
+from aucdiff.kernels.threads import WORTH_THREADS, each, segment_runs
 from aucdiff.metrics.metric import Batch, CellInfluences, Metric, MetricValues, ScoredRows
 
 
@@ -34,6 +34,12 @@ class RankingMetric(Metric):
         """As `MetricValues.influence_bound`. By default, the whole range."""
         return np.full((len(steps.frame), 2), self.width)
 
+    def measure(self, steps: Steps, out: Floats) -> tuple[Floats, Floats]:
+        """The value and the influence bound, with the influences in `out`."""
+        value = self.value(steps)
+        self.influence(steps, value, out)
+        return value, self.influence_bound(steps)
+
     def allows_merged_runs(self, weighted: bool) -> bool:
         """Whether nothing changes if positives with no negative between them share a step."""
         return False
@@ -43,11 +49,17 @@ def allow_merged_runs(metrics: Sequence[RankingMetric], weighted: bool) -> bool:
     return all(metric.allows_merged_runs(weighted) for metric in metrics)
 
 
+def _merges_runs(metrics: Sequence[RankingMetric], rows: ScoredRows) -> bool:
+    """It lets one metric's presence move another's last digits, so short columns do without."""
+    is_long = len(rows.is_positive) >= WORTH_THREADS
+    return is_long and allow_merged_runs(metrics, rows.weights is not None)
+
+
 def values_from_ranking(metrics: Sequence[RankingMetric], rows: ScoredRows) -> Batch:
     """The values alone, for which a row's place in the ranking need not be kept."""
     shape = (len(metrics), len(rows.columns), len(rows.bounds) - 1)
     values, influence_bounds = np.empty(shape), np.empty((*shape, 2))
-    merge_runs = allow_merged_runs(metrics, rows.weights is not None)
+    merge_runs = _merges_runs(metrics, rows)
 
     def run(task: tuple[int, slice]) -> None:
         column, segments = task
@@ -71,34 +83,36 @@ def values_from_ranking(metrics: Sequence[RankingMetric], rows: ScoredRows) -> B
 def influences_from_ranking(
     metrics: Sequence[RankingMetric], rows: ScoredRows, with_bias: bool
 ) -> Batch:
-    shape = (len(metrics), len(rows.columns), len(rows.bounds) - 1)
-    values, influence_bounds, biases = np.empty(shape), np.empty((*shape, 2)), np.empty(shape)
-    biased = [with_bias and metric.biased for metric in metrics]
-    merge_runs = allow_merged_runs(metrics, rows.weights is not None)
+    merge_runs = _merges_runs(metrics, rows)
     cells = np.empty((len(rows.columns), len(rows.is_positive)), np.uint32)
-    # With ties, most of this is never touched, and so takes no memory.
+    # With ties or merged runs, most of this is never touched, and so takes no memory.
     tables = np.empty((len(cells), 3 * most_steps(rows.is_positive, rows.bounds), len(metrics)))
 
-    def run(column: int) -> None:
+    def run(column: int) -> list[MetricValues]:
         scores = rows.scores(rows.columns[column], slice(None))
         own = (rows.is_positive, scores, rows.weights, rows.bounds)
         steps = rank_rows(*own, merge_runs=merge_runs, out=cells[column])
         table = tables[column, : steps.counts.size].reshape(-1, 3, len(metrics))
-        for index, metric in enumerate(metrics):
-            values[index, column] = value = metric.value(steps)
-            influence_bounds[index, column] = metric.influence_bound(steps)
-            metric.influence(steps, value, table[..., index])
-            if biased[index]:
-                biases[index, column] = _bias(steps, table[..., index])
+        return measure_steps(metrics, steps, with_bias, table)
 
-    each(run, range(len(cells)), cells.size)
-    findings = [
-        MetricValues(
-            values[index], influence_bounds[index], biases[index] if biased[index] else None
-        )
-        for index in range(len(metrics))
-    ]
+    findings = []
+    for by_column in zip(*each(run, range(len(cells)), cells.size), strict=True):
+        values, influence_bounds, biases, _ = zip(*by_column, strict=True)
+        bias = None if biases[0] is None else np.array(biases)
+        findings.append(MetricValues(np.array(values), np.array(influence_bounds), bias))
     return Batch(metrics, findings, CellInfluences(tables, cells), centred_by_class=True)
+
+
+def measure_steps(
+    metrics: Sequence[RankingMetric], steps: Steps, with_bias: bool, table: Floats
+) -> list[MetricValues]:
+    """Each metric by segment, for one column. Fills `table[step, cell, metric]` with influences."""
+    findings = []
+    for index, metric in enumerate(metrics):
+        value, influence_bound = metric.measure(steps, table[..., index])
+        bias = _bias(steps, table[..., index]) if with_bias and metric.biased else None
+        findings.append(MetricValues(value, influence_bound, bias))
+    return findings
 
 
 def _bias(steps: Steps, influences: Floats) -> Floats:
