@@ -17,5 +17,5 @@ WHOLE = (0.0, 1.0)
 def read_only(array: np.ndarray) -> np.ndarray:
     """A contiguous view that cannot be written, so that each kernel compiles once."""
     view = np.ascontiguousarray(array).view()
-    view.setflags(write=False)
+    view.setflags(False)  # write=False, which by name takes twice as long
     return view

@@ -89,6 +89,7 @@ class Predictions:
     lower_is_positive: frozenset[str]  # columns that are stored in the opposite order
     logits: bool  # the scores are logits still; see `probabilities`
     ranked_worst: frozenset[str]  # columns whose missing scores are stored as -inf
+    within_0_and_1: frozenset[str]  # columns that were seen to be so when they were copied
     dataset: Grouping | None
     fold: Grouping | None
     cluster: Grouping | None
@@ -177,6 +178,9 @@ class Predictions:
             columns |= {name: list(map(turned, columns[name])) for name in lower}
             self.lower_is_positive = lower
         self.scores = {name: tuple(map(missing_ranked_worst, own)) for name, own in columns.items()}
+        self.within_0_and_1 = frozenset(
+            [name for name, own in columns.items() if len(own) == 1 and own[0].spans_at_most(0, 1)]
+        )
         self.ranked_worst = frozenset(found.missing_scores if rules.missing == "worst" else ())
         self._unscored = {name: np.packbits(flags) for name, flags in found.missing_scores.items()}
         vars(self).update({role: rows.groups.get(role) for role in _ROLES})

@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 from aucdiff import InputError, Predictions
 from aucdiff.data.arrays import two_class_arrays
+from aucdiff.data.numbers import to_numbers
 
 TRAPS = json.loads((Path(__file__).parents[1] / "reference" / "traps.json").read_text())
 TRAPS = {trap["id"]: trap for trap in TRAPS}
@@ -250,3 +251,29 @@ def test_pandas_is_not_imported():
         "f(['a', 'b'], [[0.4, 0.6], [0.3, 0.7]], 'a', [1, 2]); print('pandas' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("rows", [40, 600_000])
+@pytest.mark.parametrize("value", [np.nan, -np.nan, -0.0, -1e-30, 1.5, np.inf, -np.inf])
+def test_the_span_that_copying_finds_holds_every_value(dtype, rows, value):
+    given = np.linspace(0, 1, rows, dtype=dtype)
+    given[-3] = value
+    column = to_numbers(given, "the scores")
+    assert np.array_equal(column.values, given, equal_nan=True)
+    assert (column.missing is not None) == np.isnan(value)
+    assert column.spans_at_most(0, 1) == (value == 0)
+    assert column.first_outside(0, 1) == (rows - 3 if value < 0 or value > 1 else None)
+
+
+def test_a_value_behind_a_mask_is_not_judged():
+    observed = np.ma.masked_invalid([1.0, np.inf, 3.0])
+    predictions = Predictions(observed, [1, 2, 4], outcome="numeric", missing="drop")
+    assert predictions.outcome.observed.tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("dtype", ["<i8", ">i8", "u8"])
+def test_many_wide_ids_keep_their_rows(dtype):
+    ids = (np.random.default_rng(0).integers(0, 50, 30_000) * 10**15).astype(dtype)
+    cluster = Predictions(np.arange(30_000) % 2, ids, cluster=ids).cluster
+    assert len(cluster.names) == 50 and (cluster.names[cluster.codes] == ids).all()

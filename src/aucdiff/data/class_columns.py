@@ -154,37 +154,42 @@ def fit_to_classes(columns: dict[Hashable, Numbers], targets: Targets) -> Fit:
     return Fit(float(np.mean(own)), float(np.mean(other))) if own else Fit(0, 0)
 
 
-def sum_to_one(columns: list[Numbers], within: float = 0.03) -> bool:
-    """Whether the first rows are probabilities, percentages or log probabilities, as rounded."""
-    rows = _first_rows(columns, 1000)
-    rows = rows[~np.isnan(rows).any(axis=1)]
+def sum_to_one(columns: list[Numbers]) -> bool:
+    return _sum_to_one(_first_rows(columns), within=0.03)
+
+
+def _sum_to_one(table: np.ndarray, within: float) -> bool:
+    """Whether the complete rows are probabilities, percentages or log probabilities, as rounded."""
+    is_complete = ~np.isnan(table).any(axis=0)
     with np.errstate(all="ignore"):
-        totals = (rows.sum(axis=1), rows.sum(axis=1) / 100, np.exp(rows).sum(axis=1))
-    return len(rows) > 0 and any(bool((np.abs(total - 1) <= within).all()) for total in totals)
+        total = table.sum(axis=0)
+        totals = np.array([total, total / 100, np.exp(table).sum(axis=0)])
+    is_one = np.abs(totals - 1) <= within
+    return bool(is_one.all(axis=1, where=is_complete).any() and is_complete.any())
 
 
 def refuse_unnamed_classes(table: dict[str, Numbers], targets: Targets, way_out: str) -> None:
     """Columns that sum to 1 are one model's, but which class is which would be a guess."""
     if targets.several or len(table) < 2:
         return
-    head = _first_rows(list(table.values()), 200)
-    varied = np.flatnonzero((head != head[:1]).any(axis=0) & ~np.isnan(head).all(axis=0))
-    if len(head) < 4 or len(varied) < 2:
+    rows = _first_rows(list(table.values()))
+    head = rows[:, :200]
+    varied = np.flatnonzero((head != head[:, :1]).any(axis=1) & ~np.isnan(head).all(axis=1))
+    if head.shape[1] < 4 or len(varied) < 2:
         return
-    names, head = (
-        [list(table)[k] for k in varied] if len(varied) < len(table) else list(table),
-        head[:, varied],
-    )
     width = len(targets.classes)
-    groups = [names[k : k + width] for k in range(len(names) - width + 1)] if width > 2 else []
-    with np.errstate(all="ignore"):
-        for first in (head[:3], head[:3] / 100, np.exp(head[:3])):  # three rows rule most pairs out
-            apart = (np.abs(first[:, :, None] + first[:, None, :] - 1) > 0.011).any(axis=0)
-            groups += [[names[a], names[b]] for a, b in np.argwhere(np.triu(~apart, 1))[:50]]
-    for group in [*groups, names]:
-        if sum_to_one([table[name] for name in group], 0.011 if len(group) == 2 else 0.021):
+    groups = [varied[k : k + width] for k in range(len(varied) - width + 1)] if width > 2 else []
+    if len(varied) > 2:
+        first = head[varied, :3].T  # three rows rule most pairs out
+        with np.errstate(all="ignore"):
+            for shares in (first, first / 100, np.exp(first)):
+                apart = (np.abs(shares[:, :, None] + shares[:, None, :] - 1) > 0.011).any(axis=0)
+                groups += list(varied[np.argwhere(np.triu(~apart, 1))[:50]])
+    for group in [*groups, varied]:
+        if _sum_to_one(rows[group], 0.011 if len(group) == 2 else 0.021):
+            names = np.array(list(table), object)[group]
             raise InputError(
-                f"The columns {listed(group)} sum to 1, as one model's do, but their names do not "
+                f"The columns {listed(names)} sum to 1, as one model's do, but their names do not "
                 f"say which of the classes {listed(targets.classes)} each is for. {way_out}"
             )
 
@@ -207,10 +212,10 @@ def refuse_other_class(names: Sequence[str], classes: list[Hashable], positive: 
             )
 
 
-def _first_rows(columns: list[Numbers], count: int) -> np.ndarray:
-    """[row, column], with NaN where missing."""
-    count = min(count, *(len(column.values) for column in columns))
-    return np.column_stack([column.take(slice(count)).with_nan() for column in columns])
+def _first_rows(columns: list[Numbers]) -> np.ndarray:
+    """[column, row], with NaN where missing."""
+    count = min(1000, *(len(column.values) for column in columns))
+    return np.array([column.take(slice(count)).with_nan() for column in columns])
 
 
 def _patterns(

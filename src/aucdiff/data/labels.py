@@ -251,6 +251,6 @@ def require_rows(count: int) -> None:
 
 
 def refuse_missing_labels(labels: Grouping, place: Place, way_out: str = _DROP) -> None:
-    if np.count_nonzero(labels.codes < 0):
+    if labels.codes.min(initial=0) < 0:
         where = rows_and_first(labels.codes < 0, place)
         raise InputError(f"The label is missing {where}. {way_out}")

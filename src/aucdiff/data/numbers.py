@@ -1,6 +1,7 @@
 """Scores and weights as the arrays that the kernels take, and what becomes of missing ones."""
 
 import math
+import sys
 from collections.abc import Callable, Collection, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aucdiff.array_types import read_only
+from aucdiff.array_types import Range, read_only
 from aucdiff.data.containers import (
     is_missing,
     only_column,
@@ -19,9 +20,11 @@ from aucdiff.data.containers import (
 )
 from aucdiff.data.wording import Place, counted, first_row, option, row_index, rows_and_first, shown
 from aucdiff.errors import InputError
-from aucdiff.kernels.sums import count_nan
+from aucdiff.kernels.jit import kernel
+from aucdiff.kernels.sums import flag_ones
 from aucdiff.kernels.threads import each
 
+MAX_FLOAT = sys.float_info.max
 _ROWS_PER_JOB = 1 << 19
 DATES_HINT = "For dates or durations, give the time from the start, such as a number of days."
 DROP_OR_WORST = (
@@ -36,10 +39,11 @@ class Numbers(NamedTuple):
     values: np.ndarray
     missing: np.ndarray | None = None
     is_half: bool = False  # it came as float16, so a threshold is rounded likewise
+    span: Range = (-math.inf, math.inf)  # no value lies outside it
 
     def take(self, rows: np.ndarray | slice) -> "Numbers":
         missing = None if self.missing is None else self.missing[rows]
-        return Numbers(read_only(self.values[rows]), _if_any(missing), self.is_half)
+        return Numbers(read_only(self.values[rows]), _if_any(missing), self.is_half, self.span)
 
     def without(self, absent: np.ndarray | None) -> "Numbers":
         """With these rows missing too."""
@@ -57,8 +61,19 @@ class Numbers(NamedTuple):
 
     def is_zero_or_one(self) -> bool:
         present = self.present()
-        # Other results nearly always show in the first rows.
-        return all(((own == 0) | (own == 1)).all() for own in (present[:100], present))
+        return flag_ones(read_only(present), np.empty(len(present), bool)) >= 0
+
+    def spans_at_most(self, low: float, high: float) -> bool:
+        """Whether it is known, without another look, that all values lie between these."""
+        return low <= self.span[0] and self.span[1] <= high
+
+    def first_outside(self, low: float, high: float) -> int | None:
+        """The first row whose value does not lie between these."""
+        if self.spans_at_most(low, high):
+            return None
+        values = self.with_nan()
+        outside = (values < low) | (values > high)
+        return first_row(outside) if outside.any() else None
 
 
 def to_numbers(
@@ -104,22 +119,36 @@ def _floats(array: np.ndarray, dtype: type, missing: np.ndarray | None, copy: bo
     """As this type of float, with each NaN missing too."""
     if len(array) <= _ROWS_PER_JOB:
         values = read_only(array.astype(dtype, copy=copy))
-        nans = count_nan(values)
+        low, high = _span(values)
     else:
         shared = not copy and array.dtype == dtype and array.flags.c_contiguous
         result = array if shared else np.empty(len(array), dtype)
         values = read_only(result)
 
-        def scan(start: int) -> int:
+        def scan(start: int) -> Range:
             piece = slice(start, start + _ROWS_PER_JOB)
             if not shared:
                 result[piece] = array[piece]
-            return count_nan(values[piece])  # while it is in the cache
+            return _span(values[piece])  # while it is in the cache
 
-        nans = sum(each(scan, range(0, len(array), _ROWS_PER_JOB), len(array)))
-    if nans:
+        spans = np.array(each(scan, range(0, len(array), _ROWS_PER_JOB), len(array)))
+        low, high = spans.min(), spans.max()
+    if math.isnan(low) or math.isnan(high):
         missing = np.isnan(values) if missing is None else missing | np.isnan(values)
-    return Numbers(values, _if_any(missing))
+    return Numbers(values, _if_any(missing), span=(low, high))
+
+
+@kernel
+def _span(values: np.ndarray) -> Range:
+    """From the lowest value or 0 to the highest or 0. An end is NaN if some value is."""
+    # The extremes of integers vectorise. As such, the bits of a float rise with its size: signed,
+    # the largest are those of the highest; and unsigned, those of the lowest negative value.
+    highest, lowest = np.int64(0), np.uint64(1 << 63)
+    for row in range(len(values)):
+        bits = np.float64(values[row]).view(np.int64)
+        highest = bits if bits > highest else highest
+        lowest = np.uint64(bits) if np.uint64(bits) > lowest else lowest
+    return np.uint64(lowest).view(np.float64), np.int64(highest).view(np.float64)
 
 
 def end_to_end(pieces: list[Numbers]) -> Numbers:
@@ -184,9 +213,8 @@ def checked_weights(column: Numbers, place: Place) -> np.ndarray:
             f"The weight is missing at {place(first_row(column.missing))}. "
             "Give every row a weight; 0 leaves a row out."
         )
-    weights = read_only(column.values.astype(np.float64, copy=False))
-    if len(weights) and (weights.min() < 0 or weights.max() == np.inf):
-        row = first_row((weights < 0) | np.isinf(weights))
+    weights = read_only(column.with_nan())
+    if (row := column.first_outside(0, MAX_FLOAT)) is not None:
         raise InputError(
             f"The weight at {place(row)} is {weights[row]:g}. "
             "Weights must be finite and not negative."

@@ -231,12 +231,12 @@ class Request:
     @classmethod
     def checked(cls, **options: object) -> "Request":
         """`options` are any of those in `OPTIONS`."""
-        named = {role: one_or_several(options.get(role)) for role in COLUMN_ROLES}
-        horizon = named["horizon"]
+        named = {role: one_or_several(options[role]) for role in COLUMN_ROLES if role in options}
+        horizon = named.get("horizon", ())
         if len(horizon) == 1 and isinstance(horizon[0], str) and _as_number(horizon[0]) is None:
             options["horizon"] = ()  # a column gives the times
         else:
-            del named["horizon"]
+            named.pop("horizon", None)
         roles = {role: tuple(map(str, names)) for role, names in named.items() if names}
         for role, names in roles.items():
             if len(names) > 1 and not OPTIONS[role].several:

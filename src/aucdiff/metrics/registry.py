@@ -107,7 +107,6 @@ _OTHER_NAMES = {
     "root_mean_squared_error": "rmse",
 }
 
-DEFAULT_METRICS = (ROC_AREA.name, PR_AREA.name)
 DEFAULT_METRIC = ROC_AREA.name
 
 # One metric or several, as a user gives them.
@@ -133,9 +132,11 @@ def find_metrics(metrics: Metrics) -> tuple[Metric, ...]:
     """Each metric once, in the order given. `None` is the default."""
     if metrics is None:
         return ROC_AREA, PR_AREA
-    is_several = isinstance(metrics, Iterable) and not isinstance(metrics, str)
+    several = (
+        metrics if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]
+    )
     by_name: dict[str, Metric] = {}
-    for metric in map(find_metric, metrics if is_several else [metrics]):
+    for metric in map(find_metric, several):
         first = by_name.setdefault(metric.name, metric)
         if first is not metric and first != metric:
             raise InputError(f"Two different metrics are named {metric.name!r}. Rename one.")

@@ -97,7 +97,7 @@ def _check_probabilities(predictions: "Predictions", metrics: Sequence[Metric]) 
         what = f"model {shown(name)}"
         turned = name in predictions.lower_is_positive and not predictions.logits
         require_plain_scores(metrics[0], what, turned, name in predictions.ranked_worst)
-        if not predictions.logits:
+        if not predictions.logits and name not in predictions.within_0_and_1:
             low, high = min(own.min() for own in columns), max(own.max() for own in columns)
             require_probabilities(metrics[0], what, float(low), float(high))
         if joint:

@@ -11,7 +11,7 @@ from aucdiff.data.class_columns import Model
 from aucdiff.data.numbers import Numbers
 from aucdiff.data.options import MAX_VALUE, Rules
 from aucdiff.data.rows import Rows, at_rows
-from aucdiff.data.wording import first_row, option
+from aucdiff.data.wording import option
 from aucdiff.errors import InputError
 
 # For each model or replicate, its one column of scores, or a column for each class.
@@ -141,8 +141,7 @@ def finite(column: Model, what: str, rows: Rows) -> Numbers:
     """As float64, for values that are averaged and not only ranked."""
     assert isinstance(column, Numbers)  # without classes, no model has a column for each
     values = read_only(column.values.astype(np.float64, copy=False))
-    if np.fmin.reduce(values) < -MAX_VALUE or np.fmax.reduce(values) > MAX_VALUE:
-        row = first_row(np.abs(values) > MAX_VALUE)
+    if (row := column.first_outside(-MAX_VALUE, MAX_VALUE)) is not None:
         raise InputError(
             f"{what} is {values[row]:g} at {rows.place(row)}. Values must be finite, and at most "
             f"{MAX_VALUE:g} in size. Correct it, or leave it empty and set "

@@ -8,12 +8,12 @@ import numpy as np
 from aucdiff.array_types import Flags, Floats, read_only
 from aucdiff.data.grouping import Grouping, factorize, require_complete, widened
 from aucdiff.data.labels import find_label, label_key, positive_code
-from aucdiff.data.numbers import Numbers
+from aucdiff.data.numbers import MAX_FLOAT, Numbers
 from aucdiff.data.options import Rules, checked_horizons
 from aucdiff.data.outcomes.classes import positive_columns
 from aucdiff.data.outcomes.outcome import Outcome, Parsed, Words
 from aucdiff.data.rows import Rows
-from aucdiff.data.wording import counted, first_row, listed, option, rows_and_first, shown
+from aucdiff.data.wording import counted, listed, option, rows_and_first, shown
 from aucdiff.errors import InputError
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
@@ -180,8 +180,7 @@ def _checked_times(rows: Rows, rules: Rules) -> Floats:
             f"{option('missing', 'drop')}."
         )
     times = column.with_nan()
-    if np.fmin.reduce(times) < 0 or np.fmax.reduce(times) == np.inf:
-        row = first_row((times < 0) | np.isinf(times))
+    if (row := column.first_outside(0, MAX_FLOAT)) is not None:
         raise InputError(
             f"The time at {rows.place(row)} is {times[row]:g}. Times count from the start of "
             f"follow-up, so they must be finite and not negative. Check {option('time')}."
@@ -222,8 +221,7 @@ def _as_risks(name: str, event_free: Numbers, rows: Rows, rules: Rules) -> Numbe
     values = event_free.with_nan()
     if rules.logits:
         return Numbers(read_only(0 - values), event_free.missing)
-    if (outside := (values < 0) | (values > 1)).any():
-        row = first_row(outside)
+    if (row := event_free.first_outside(0, 1)) is not None:
         raise InputError(
             f"With {option('event_free', True)} the scores are probabilities, but {shown(name)} "
             f"is {values[row]:g} at {rows.place(row)}. For a marker or a predicted time that is "
