@@ -102,9 +102,6 @@ class Analysis:
             joined = {key: np.concatenate([axis[key] for axis in axes]) for key in axes[0]}
             self.places = {"horizon": np.repeat(horizons, sizes), **joined}
 
-    @property
-    def slicing(self) -> Slicing:
-        return self._slicing or Slicing(self.predictions)
 
     @property
     def problem_count(self) -> int:

@@ -20,7 +20,6 @@ from aucdiff.kernels.steps import Steps, rank_rows
 from aucdiff.kernels.sums import row_power_sums
 from aucdiff.kernels.threads import each
 
-_NO_WEIGHTS = read_only(np.empty(0))
 
 
 class Censoring:
@@ -39,7 +38,7 @@ class Censoring:
         order: Indexes | None = None,
     ) -> None:
         self.time, self.is_censored = time, is_censored
-        self._weights = _NO_WEIGHTS if weights is None else read_only(weights)
+        self._weights = None if weights is None else read_only(weights)
         rows = slice(None) if order is None else order
         weights = None if weights is None else weights[rows]
         steps, self.cells = _by_time(time[rows], is_censored[rows], weights, horizon, bounds)
@@ -83,7 +82,7 @@ class Censoring:
     def term(self, influences: Floats) -> Floats:
         """What estimating `G` adds to each row's influence, for a unit of its sampling weight."""
         found = np.zeros(len(influences))
-        self._add_term(np.ascontiguousarray(influences), _NO_WEIGHTS, found)
+        self._add_term(np.ascontiguousarray(influences), None, found)
         return found
 
     def add_terms(self, influences: Floats) -> None:
@@ -91,7 +90,7 @@ class Censoring:
         lines = list(chain(*influences))
         each(lambda own: self._add_term(own, self._weights, own), lines, influences.size)
 
-    def _add_term(self, influences: Floats, weights: Floats, out: Floats) -> None:
+    def _add_term(self, influences: Floats, weights: Floats | None, out: Floats) -> None:
         curve = (self.cells, self.bounds, self.hazard, self.later)
         _add_term(read_only(influences), *curve, weights, np.zeros(3 * len(self.later)), out)
 
@@ -113,11 +112,11 @@ def _by_time(
 
 @kernel
 def _fill_weights(
-    rows: Indexes, cells: Cells, before: Floats, weights: Floats, out: Floats
+    rows: Indexes, cells: Cells, before: Floats, weights: Floats | None, out: Floats
 ) -> None:
     for at in range(len(rows)):
         row = uint64(rows[at])
-        out[at] = (weights[row] if len(weights) else 1.0) / before[uint64(cells[row]) // uint64(3)]
+        out[at] = (1.0 if weights is None else weights[row]) / before[uint64(cells[row]) // uint64(3)]
 
 
 @kernel
@@ -145,11 +144,11 @@ def _add_term(
     bounds: Indexes,
     hazard: Floats,
     later: Floats,
-    weights: Floats,
+    weights: Floats | None,
     by_cell: Floats,
     out: Floats,
 ) -> None:
-    """Empty `weights` are all 1. `by_cell` comes in as zeros.
+    """`by_cell` comes in as zeros.
 
     `a` is the mean influence of the rows that outlast a step. A row gains it where it is censored,
     and loses it times the hazard at each step at which it could have been.
@@ -171,4 +170,4 @@ def _add_term(
             lost += a * hazard[step]
             by_cell[at + uint64(HIT)] = a - lost
     for row in range(len(cells)):
-        out[row] += by_cell[cells[row]] * (weights[row] if len(weights) else 1.0)
+        out[row] += by_cell[cells[row]] * (1.0 if weights is None else weights[row])

@@ -19,7 +19,6 @@ from aucdiff.inference.influences import (
     total_for,
     unit_moments,
 )
-from aucdiff.inference.problems import sampled_units as sampled_units
 from aucdiff.inference.units import SampleCounts, Units, unbiasing
 from aucdiff.kernels.sums import row_power_sums
 from aucdiff.kernels.threads import each
