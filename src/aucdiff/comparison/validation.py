@@ -71,7 +71,7 @@ class Validation(Comparison):
         chosen.slices, copies = {}, max(self._study.imputations, 1)
         problems = Problems(as_test_sets(chosen, leading.is_pooled))
         grid = sorted({*default_thresholds(problems), *thresholds})
-        calibration = Calibration(problems, level)
+        calibration = Calibration({None: problems}, level)
         return RiskFindings(
             models,
             thresholds,

@@ -8,7 +8,7 @@ import pandas as pd
 from aucdiff.array_types import Floats, Indexes
 from aucdiff.inference.cut_moments import NEGATIVE, POSITIVE, Cuts
 from aucdiff.inference.cutoffs import ratio, share_limits
-from aucdiff.inference.cuts import CurveSample
+from aucdiff.inference.cuts import CurveSample, Intervals
 from aucdiff.inference.distributions import critical
 from aucdiff.inference.problems import Problems
 from aucdiff.kernels.areas import HIT
@@ -76,15 +76,14 @@ def best_cuts(problems: Problems, sample: CurveSample, seed: int) -> BestCuts:
 
 def _effective_sizes(sample: CurveSample, cuts: Cuts) -> Floats:
     """The rows for which Wilson's interval would be as wide as each rate's, as [side, segment]."""
+    level = sample.intervals.level
     # Under either method: a classic interval has no width at a rate of 1.
-    rates = share_limits(sample, cuts, "sensitivity", "specificity", method="small-sample")
+    rates = share_limits(sample, cuts, ["sensitivity", "specificity"], Intervals(level))
     value, *limits = np.stack(list(rates.values()), axis=1)[:, :, 0]
     sizes = sample.counts.sizes.rows[:, 0].T
     for limit in limits:
         # At a limit x, the distance is z sqrt(x (1 - x) / n). An end of the range tells nothing.
-        size = ratio(
-            critical(sample.intervals.level) ** 2 * limit * (1 - limit), (limit - value) ** 2
-        )
+        size = ratio(critical(level) ** 2 * limit * (1 - limit), (limit - value) ** 2)
         sizes = np.fmin(sizes, np.where(size > 1e-3, size, np.nan))
     return sizes
 
@@ -107,15 +106,14 @@ def _out_of_bag_index(
     drawn += units * np.arange(_RESAMPLES)[:, None]
     times = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
 
-    def indexes(counts: Floats) -> Floats:
-        sums = counts @ called  # [side, resample, candidate, then the whole class]
-        tpr, fpr = ratio(sums[..., :-1], sums[..., -1:])
-        return tpr - fpr
-
-    in_bag, left_out = indexes(times), indexes(1.0 * (times == 0))
+    sums = times @ called  # [side, resample, candidate, then the whole class]
+    tpr, fpr = ratio(sums[..., :-1], sums[..., -1:])
+    in_bag = tpr - fpr
     chosen = (in_bag >= in_bag.max(axis=1, keepdims=True) - _ROUNDING).argmax(axis=1)
-    found = left_out[np.arange(_RESAMPLES), chosen]
-    found = found[~np.isnan(found + in_bag[:, 0])]
+    left_out = 1.0 * (times == 0)
+    at_chosen = np.einsum("ru,sru->sr", left_out, called.swapaxes(1, 2)[:, chosen])
+    tpr, fpr = ratio(at_chosen, called[..., -1] @ left_out.T)
+    found = (tpr - fpr)[~np.isnan(tpr + fpr + in_bag[:, 0])]
     return found.mean() if len(found) else np.nan
 
 

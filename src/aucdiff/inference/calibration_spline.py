@@ -49,45 +49,57 @@ class RiskSample(NamedTuple):
         return RiskSample(self.risks[rows], self.is_positive[rows], weights, clusters)
 
 
-class Smooth(NamedTuple):
+class RiskCurve(NamedTuple):
     """Points by rising risk, and how far the rows lie from the diagonal."""
 
     points: Floats  # [predicted or observed or lower or upper, point]
     spans: Floats  # [least or most, point]: the risks of a counted share's rows; else NaN
-    distances: Floats
-    weights: Floats  # of the rows at each distance
+    errors: Floats  # the mean distance, and its 90th percentile
+    certain_rows: int  # with a risk of 0 or 1
+
+    @property
+    def is_smoothed(self) -> Flags:
+        return np.isnan(self.spans[0])
 
 
-def calibration_curve(sample: RiskSample, level: float) -> Smooth:
-    """Risks of 0 and 1 have no logit, so each is a point of its own."""
-    parts = {}
-    for certain in (0, 1):
-        if (rows := sample.risks == certain).any():
-            parts[certain] = [_observed_share(sample.take(rows))]
-            sample = sample.take(~rows)
-    between = _curve_between(sample, level) if len(sample.risks) else []
-    pieces = [*parts.get(0, []), *between, *parts.get(1, [])]
-    return Smooth(*(np.concatenate(field, axis=-1) for field in zip(*pieces, strict=True)))
+# Part of a curve: its points and spans, some distances, and the weight of the rows at each.
+_Piece = tuple[Floats, Floats, Floats, Floats]
 
 
-def pooled_curve(copies: Sequence[Floats], level: float) -> Floats:
-    """Each imputation's `Smooth.points` as one, at the risks of the first.
+def calibration_curve(sample: RiskSample, level: float) -> RiskCurve:
+    """Without both classes it has no points. Risks of 0 and 1 have no logit, so each is a point."""
+    at_zero, at_one = sample.risks == 0, sample.risks == 1
+    certain = int(np.count_nonzero(at_zero) + np.count_nonzero(at_one))
+    if sample.is_positive.all() or not sample.is_positive.any():
+        return RiskCurve(np.empty((4, 0)), np.empty((2, 0)), np.full(2, np.nan), certain)
+    first, last = ([_observed_share(sample.take(x))] if x.any() else [] for x in (at_zero, at_one))
+    between = sample.take(~(at_zero | at_one)) if certain else sample
+    pieces = first + (_curve_between(between, level) if len(between.risks) else []) + last
+    points, spans, distances, weights = map(np.hstack, zip(*pieces, strict=True))
+    order = distances.argsort()
+    (e90,) = _quantiles(distances[order], weights[order], [0.9])
+    return RiskCurve(points, spans, np.array([distances @ weights / weights.sum(), e90]), certain)
+
+
+def pooled_curve(curves: Sequence[RiskCurve], level: float) -> RiskCurve:
+    """Each imputation's curve as one, at the risks of the first.
 
     By Rubin's rules, the spread between the curves adds in squares to their own bands.
     """
-    predicted = copies[0][0]
+    pooled = curves[0]._replace(errors=np.mean([own.errors for own in curves], axis=0))
+    copies, predicted = [own.points for own in curves], pooled.points[0]
     if not all(own.size for own in copies):
-        return np.array([predicted, *np.full((3, len(predicted)), np.nan)])
+        return pooled._replace(points=np.array([predicted, *np.full((3, len(predicted)), np.nan)]))
     at_risks = [[np.interp(predicted, own[0], row) for row in own[1:]] for own in copies]
     observed, lower, upper = np.swapaxes(at_risks, 0, 1)  # each [imputation, point]
     between = (1 + 1 / len(copies)) * observed.var(axis=0, ddof=1)
     of_spread = critical(level, len(copies) - 1) ** 2 * between
     down, up = (np.sqrt(((own - observed) ** 2).mean(axis=0) + of_spread) for own in (lower, upper))
     mean = observed.mean(axis=0)
-    return np.array([predicted, mean, mean - down, mean + up]).clip(0, 1)
+    return pooled._replace(points=np.array([predicted, mean, mean - down, mean + up]).clip(0, 1))
 
 
-def _curve_between(sample: RiskSample, level: float) -> list[Smooth]:
+def _curve_between(sample: RiskSample, level: float) -> list[_Piece]:
     bins = binned(logits(sample.risks), sample.is_positive, sample.weights)
     if len(bins.logits) > FEW_RISKS:
         return [_spline(sample, bins, level)]
@@ -95,17 +107,17 @@ def _curve_between(sample: RiskSample, level: float) -> list[Smooth]:
     return [_observed_share(sample.take(of_row == at)) for at in range(len(bins.logits))]
 
 
-def _observed_share(sample: RiskSample) -> Smooth:
+def _observed_share(sample: RiskSample) -> _Piece:
     """Its limits are left for the caller, since they are those of any share of the rows."""
     weights = np.ones(len(sample.risks)) if sample.weights is None else sample.weights
     share = np.average(sample.is_positive, weights=weights)
     risk = sample.risks[0] + np.average(sample.risks - sample.risks[0], weights=weights)
     point = np.array([[risk], [share], [np.nan], [np.nan]])
     span = np.array([[sample.risks.min()], [sample.risks.max()]])
-    return Smooth(point, span, np.abs([share - risk]), np.array([weights.sum()]))
+    return (point, span, np.abs([share - risk]), np.array([weights.sum()]))
 
 
-def _spline(sample: RiskSample, bins: Bins, level: float) -> Smooth:
+def _spline(sample: RiskSample, bins: Bins, level: float) -> _Piece:
     by_class = np.array([bins.events, np.maximum(bins.trials - bins.events, 0)])
     squares = by_class
     if sample.weights is not None:
@@ -140,7 +152,7 @@ def _spline(sample: RiskSample, bins: Bins, level: float) -> Smooth:
     lower, upper = centre - half + np.minimum(pull, 0), centre + half + np.maximum(pull, 0)
     points = risks_of(np.array([grid, centre, lower, upper]))
     distances = np.abs(fitted - risks_of(bins.logits))
-    return Smooth(points, np.full((2, _POINTS), np.nan), distances, bins.trials)
+    return (points, np.full((2, _POINTS), np.nan), distances, bins.trials)
 
 
 def _light_weight(weights: Floats, is_positive: Flags) -> float:
@@ -201,10 +213,6 @@ def _cluster_variance(
         own = [[sums_by(codes, a * spreads * b) for a in design] for b in design]
         information = information - np.transpose(own) * (1 - 1e-6)
     moves = (inverse(information) @ scores[..., None])[..., 0]
-    df = max(_effective(sums_by(codes, spreads)) - 1, 1) if len(scores) > 1 else np.nan
+    sizes = sums_by(codes, spreads)  # whose effective number is Kish's (1965)
+    df = max(sizes.sum() ** 2 / (sizes @ sizes) - 1, 1) if len(sizes) > 1 else np.nan
     return (terms * (moves.T @ moves @ terms)).sum(axis=0), df
-
-
-def _effective(weights: Floats) -> float:
-    """How many units of equal weight would tell as much (Kish 1965)."""
-    return float(weights.sum() ** 2 / (weights**2).sum())

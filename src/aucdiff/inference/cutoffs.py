@@ -1,7 +1,7 @@
 """The rates of the two-by-two table at cut-offs, and what choosing a cut-off does to a gap."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -11,9 +11,9 @@ from scipy.special import gammaincinv
 
 from aucdiff.array_types import Flags, Floats
 from aucdiff.inference.cut_moments import Cuts
-from aucdiff.inference.cuts import SHARES, CurveSample, share_metric
+from aucdiff.inference.cuts import SHARES, CurveSample, Intervals, share_metric
 from aucdiff.inference.distributions import critical
-from aucdiff.inference.estimates import Estimates, Method, SampleInformation, Spread
+from aucdiff.inference.estimates import Estimates, SampleInformation, Spread
 from aucdiff.inference.units import enough_units
 from aucdiff.kernels.jit import inlined, kernel
 from aucdiff.metrics.rates import RATES, Calls, Rate
@@ -31,19 +31,18 @@ def ratio(top: Floats | float, bottom: Floats | float) -> Floats:
 
 
 def share_limits(
-    sample: CurveSample, cuts: Cuts, *names: str, method: Method | None = None
+    sample: CurveSample, cuts: Cuts, names: Sequence[str], intervals: Intervals
 ) -> Rates:
-    """Some of `SHARES` at fixed thresholds."""
-    intervals = sample.intervals._replace(method=method or sample.intervals.method)
-    if sample.powers or sample.clusters or sample.copies or intervals.method == "classic":
-        return {name: intervals.of(sample.at_thresholds(cuts, name)) for name in names}
+    """Some of `SHARES`, at thresholds that were fixed in advance."""
+    if sample.powers or sample.clusters or sample.copies or intervals.is_classic:
+        return dict(zip(names, map(intervals.of, sample.at_thresholds(cuts, names)), strict=True))
     # For independent rows of equal weight, the rule of `compare` comes down to a formula in counts.
     calls, found = sample.calls(cuts), {}
-    quantile, poisson = critical(intervals.level), gammaincinv([1, 2], 1 - intervals.level)
+    z, poisson = critical(intervals.level), gammaincinv([1, 2], 1 - intervals.level)
     for name in names:
         right, wrong = (calls[cell].ravel() for cell in SHARES[name])
         found[name] = rate = np.empty((3, *cuts.step.shape))
-        _binomial(right, wrong, quantile, *poisson, rate.reshape(3, -1))
+        _binomial(right, wrong, z, *poisson, rate.reshape(3, -1))
         has_limits = enough_units(sample.counts, share_metric(name))[:, 0]
         if not has_limits.all():
             rate[1:, :, ~has_limits[cuts.segment]] = np.nan
@@ -72,20 +71,20 @@ def _fewest(count: float, reach: float, for_one: float, for_two: float) -> float
 
 def rates_at(sample: CurveSample, cuts: Cuts, optimism: Floats | None = None) -> Rates:
     """`SHARES` and `RATIOS`. A lower limit also falls as far as any optimism corrects its value."""
-    rates = share_limits(sample, cuts, *SHARES)
+    if sample.clusters or sample.censored:  # the two classes are then not independent
+        *shares, of_mean = sample.at_thresholds(cuts, [*SHARES, "balanced_accuracy"])
+        rates = dict(zip(SHARES, map(sample.intervals.of, shares), strict=True))
+        of_sensitivity, of_specificity = (own.models.variance for own in shares[:2])
+        covariance = (of_sensitivity + of_specificity - 4 * of_mean.models.variance) / 2
+        correlation = ratio(covariance, np.sqrt(of_sensitivity * of_specificity))
+        correlation = np.where(np.isfinite(correlation), correlation, 0.0).clip(-1, 1)
+    else:
+        rates = share_limits(sample, cuts, list(SHARES), sample.intervals)
+        correlation = np.zeros(cuts.step.shape)
     if optimism is not None:
         for name, expected in corrected(sample.calls(cuts), optimism).items():
             value, lower, _ = rates[name]
             np.maximum(lower - np.fmax(value - expected, 0), 0, out=lower)
-    correlation = np.zeros(cuts.step.shape)
-    if sample.clusters or sample.censored:  # else the two classes are independent
-        of_sensitivity, of_specificity, of_mean = (
-            sample.at_thresholds(cuts, *names).models.variance[..., 0]
-            for names in (["sensitivity"], ["specificity"], ["sensitivity", "specificity"])
-        )
-        covariance = (of_sensitivity + of_specificity - 4 * of_mean) / 2
-        correlation = ratio(covariance, np.sqrt(of_sensitivity * of_specificity))
-        correlation = np.nan_to_num(correlation, posinf=0, neginf=0).clip(-1, 1)
     ratios = np.empty((2, 3, *cuts.step.shape))
     both = (rates[name].reshape(3, -1) for name in ("sensitivity", "specificity"))
     _likelihood_ratios(*both, correlation.ravel(), ratios.reshape(2, 3, -1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from aucdiff.inference.units import SampleCounts, Units, inflations
 from aucdiff.kernels.areas import TIED
 from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.steps import Steps, whole_curves
-from aucdiff.kernels.sums import SQUARES, add_by_code
+from aucdiff.kernels.sums import MOMENTS, SQUARES, add_by_code
 from aucdiff.metrics.metric import Metric
 from aucdiff.metrics.net_benefit import net_benefit
 from aucdiff.metrics.rate_at_found_cut import Axis, largest_influence, rate_at_found_cut
@@ -33,7 +33,6 @@ from aucdiff.metrics.rates import RATES, Calls
 TP, FP, FN, TN = range(4)
 SHARES = {"sensitivity": (TP, FN), "specificity": (TN, FP), "precision": (TP, FP), "npv": (TN, FN)}
 _BENEFIT = replace(net_benefit("net_benefit", 0.5), range=(0.0, 1.0))
-_NO_PAIRS = np.empty((0, 2), np.intp)
 # Rows whose search for their step stays in the cache.
 _TILE = 1024
 
@@ -44,6 +43,10 @@ class Intervals(NamedTuple):
     level: float
     method: Method = "small-sample"
     folds: FoldDesign | None = None  # given these, a value is the mean over a data set's folds
+
+    @property
+    def is_classic(self) -> bool:
+        return self.method == "classic"
 
     def of(self, estimates: Estimates) -> Floats:
         """As [value or lower or upper, cut, place]."""
@@ -90,20 +93,27 @@ class CurveSample(RankedRows):
         positives, negatives = self.steps.positives, self.steps.negatives
         return Calls(tp, fp, positives[cuts.segment] - tp, negatives[cuts.segment] - fp)
 
-    def at_thresholds(self, cuts: Cuts, *shares: str) -> Estimates:
-        """At fixed thresholds: one of `SHARES`, or the mean of sensitivity and specificity."""
+    def at_thresholds(self, cuts: Cuts, names: Sequence[str]) -> list[Estimates]:
+        """Each of `SHARES`, or "balanced_accuracy", at thresholds that were fixed in advance."""
         if self.copies:
-            return over_imputations([own.at_thresholds(cuts, *shares) for own in self.copies])
-        calls = self.calls(cuts)
-        value, influence = np.zeros(cuts.step.shape), np.zeros((4, *cuts.step.shape))
-        for right, wrong in map(SHARES.__getitem__, shares):
-            total = calls[right] + calls[wrong]
-            total[total <= 0] = np.nan
-            value += calls[right] / total
-            influence[right], influence[wrong] = calls[wrong] / total**2, -calls[right] / total**2
-        metric = share_metric("balanced_accuracy" if shares[1:] else shares[0])
-        value, influence = value / len(shares), influence.reshape(2, 2, *value.shape) / len(shares)
-        return self._estimates(metric, cuts, value, self._bound(cuts, influence), influence)
+            by_copy = [own.at_thresholds(cuts, names) for own in self.copies]
+            return list(map(over_imputations, zip(*by_copy, strict=True)))
+        calls, shape = self.calls(cuts), (len(names), *cuts.step.shape)
+        values, by_cell = np.zeros(shape), np.zeros((4, *shape))
+        for at, name in enumerate(names):
+            parts = [name] if name in SHARES else ["sensitivity", "specificity"]
+            for right, wrong in map(SHARES.__getitem__, parts):
+                total = calls[right] + calls[wrong]
+                total[total <= 0] = np.nan
+                values[at] += calls[right] / total / len(parts)
+                by_cell[right, at] = calls[wrong] / total**2 / len(parts)
+                by_cell[wrong, at] = -calls[right] / total**2 / len(parts)
+        influence = by_cell.reshape(2, 2, -1, len(cuts.segment))
+        every = Cuts(np.tile(cuts.step, (len(names), 1)), cuts.segment)
+        moments = np.split(self._moments(every, influence, variance_only=True), len(names), axis=1)
+        bounds = np.split(self._bound(every, influence), len(names), axis=1)
+        by_name = zip(map(share_metric, names), values, bounds, moments, strict=True)
+        return [self._estimates(cuts.segment, *own) for own in by_name]
 
     def at_found_cuts(self, rate: str, axis: Axis, shares: Floats) -> tuple[Estimates, Indexes]:
         """Where these [cut, segment] shares of the positives ("tp") or negatives are called.
@@ -123,7 +133,8 @@ class CurveSample(RankedRows):
             np.divide(left[side], inside, out=partly[cell], where=inside > 0)
             left[side] -= inside
         cuts = Cuts(found.step, self.segments, partly.clip(0, 1))
-        return self._estimates(metric, cuts, found.value, found.bound, found.influence), found.step
+        moments = self._moments(cuts, found.influence, variance_only=True)
+        return self._estimates(cuts.segment, metric, found.value, found.bound, moments), found.step
 
     def net_benefits(self, cuts: Cuts, thresholds: Floats) -> Estimates:
         """The model at each [cut, 1] threshold, then treating all at each; and their gaps.
@@ -146,48 +157,43 @@ class CurveSample(RankedRows):
         # Treating all calls every row, so its influences are the same at every threshold.
         of_all[1] = of_all[0]
         influence = np.concatenate([of_model, of_all[:, :, :1], of_model - of_all], axis=2)
-        cuts = Cuts(np.vstack([cuts.step, cuts.step[:1], cuts.step]), cuts.segment)
-        own = np.arange(count)
-        contrasts = np.concatenate([own, np.full(count, count), own + count + 1])
-        value = np.vstack([value, np.broadcast_to(prevalence, value.shape)])
-        pairs = np.column_stack([own, own + count])
-        return self._estimates(_BENEFIT, cuts, value, bound, influence, pairs, contrasts)
+        every = Cuts(np.vstack([cuts.step, cuts.step[:1], cuts.step]), cuts.segment)
+        moments = self._moments(every, influence, variance_only=False)
+        moments = moments.repeat([1] * count + [count] + [1] * count, axis=1)
+        value = np.vstack([value, prevalence[None].repeat(count, axis=0)])
+        return self._estimates(cuts.segment, _BENEFIT, value, bound, moments)
 
     def _bound(self, cuts: Cuts, influence: Floats) -> Floats:
         """As `MetricValues.influence_bound`, with the side first."""
         return largest_influence(influence) * self.counts.sizes.weight[cuts.segment].T
 
+    def _moments(self, cuts: Cuts, influence: Floats, variance_only: bool) -> Floats:
+        """As `moments`, once inflated. With clusters, the variance of independent rows follows."""
+        factors = inflations(self.counts, 0, cuts.partly is not None, self.intervals.is_classic)
+        inflated = [influence * factor[cuts.segment].T[:, None] for factor in factors]
+        moments = reduce(np.add, (self.moments(cuts, own, variance_only) for own in inflated))
+        if self.clusters is None:
+            return moments
+        return np.vstack([moments, self.row_moments(cuts, inflated[-1], True)[SQUARES, None]])
+
     def _estimates(
-        self,
-        metric: Metric,
-        cuts: Cuts,
-        value: Floats,
-        bound: Floats,
-        influence: Floats,
-        pairs: Indexes = _NO_PAIRS,
-        contrasts: Indexes | slice = slice(None),
+        self, segment: Indexes, metric: Metric, value: Floats, bound: Floats, moments: Floats
     ) -> Estimates:
-        """`contrasts` picks the cut whose influences are those of each value, then of each pair."""
-        counts, classic = _of_places(self.counts, cuts.segment), self.intervals.method == "classic"
-        variance_only = not len(pairs)  # as Wilson's interval needs; a gap's test needs more
-        factors = inflations(counts, 0, cuts.partly is not None, classic)
-        inflated = [influence * factor.T[:, None] for factor in factors]
-        moments = np.add.reduce([self.moments(cuts, own, variance_only) for own in inflated])
-        of_rows = None
-        if self.clusters is not None:
-            of_rows = self.row_moments(cuts, inflated[-1], variance_only=True)[SQUARES, contrasts]
+        """Any `moments` beyond those of the values are of the first half's gaps to the second."""
+        pairs = np.arange(2 * (moments.shape[1] - len(value))).reshape(2, -1).T
+        counts, classic = _of_places(self.counts, segment), self.intervals.is_classic
         measured = MetricMoments(
             metric,
             value.clip(*metric.range)[..., None],
             bound.transpose(1, 2, 0)[:, :, None],
-            moments[:, contrasts, :, None],
-            row_variances=None if of_rows is None else of_rows[: len(value), :, None],
+            moments[:MOMENTS, ..., None],
+            row_variances=moments[MOMENTS, : len(value), :, None] if self.clusters else None,
         )
         found, folds = on_test_sets(measured, counts, pairs, classic), self.intervals.folds
         if folds is not None:
             found = over_folds(found, folds, counts.sizes, classic)
         if self.is_late is not None:
-            is_late = self.is_late[cuts.segment if folds is None else folds.starts]
+            is_late = self.is_late[segment if folds is None else folds.starts]
             found.models.variance[:, is_late] = found.gaps.variance[:, is_late] = np.nan
         return found
 
@@ -210,8 +216,9 @@ def _of_places(counts: SampleCounts, segment: Indexes) -> SampleCounts:
 def cut_steps(problems: Problems, scores: Scores, cuts: Scores) -> Steps:
     """A step for each falling cut, as if the scores between two were tied, and one for the rest."""
     bounds = np.arange(len(problems.bounds)) * (len(cuts) + 1)
-    rows, cells = np.zeros((bounds[-1], 3)), np.empty(len(scores), np.uint32)
+    rows, cells = np.zeros((bounds[-1], 3), np.int64), np.empty(len(scores), np.uint32)
     _cut(read_only(scores), read_only(problems.labels), problems.bounds, cuts, rows.ravel(), cells)
+    rows = rows.astype(float)
     counts = rows if problems.weights is None else _by_cell(cells, problems.weights, rows)
     return whole_curves(counts, rows, bounds, cells)
 

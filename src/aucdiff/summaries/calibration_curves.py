@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping
 from functools import partial
-from itertools import pairwise, zip_longest
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import chain, compress, pairwise, zip_longest
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from aucdiff.array_types import Floats, Indexes
-from aucdiff.data.keyed_tables import ragged_table
+from aucdiff.array_types import Flags, Floats
+from aucdiff.data.keyed_tables import keyed_table, ragged_table
 from aucdiff.data.options import check_level
 from aucdiff.data.wording import counted, listed, shown
 from aucdiff.errors import warn
 from aucdiff.inference.calibration_spline import (
     FEW_RISKS,
+    RiskCurve,
     RiskSample,
     calibration_curve,
     pooled_curve,
@@ -24,7 +25,6 @@ from aucdiff.inference.cutoffs import ratio, share_limits
 from aucdiff.inference.cuts import CurveSample, Intervals, cut_steps
 from aucdiff.inference.designs.follow_up import too_few_at_risk
 from aucdiff.inference.problems import Problems
-from aucdiff.metrics.logistic import sums_by
 from aucdiff.predictions import Predictions
 from aucdiff.summaries.score_columns import (
     ScoreColumn,
@@ -39,10 +39,6 @@ if TYPE_CHECKING:
 _BARS = 50
 # The histograms end at the first of these that no curve passes.
 _ENDS = [step / 10**digits for digits in range(6, 0, -1) for step in (1, 2, 5)] + [1.0]
-_POINT_COLUMNS = ("predicted", "observed", "lower", "upper")
-
-# One segment's rows of a table.
-Rows = dict[str, np.ndarray]
 
 
 class Calibration:
@@ -70,22 +66,23 @@ class Calibration:
     0  model  0.15  0.15
     """
 
-    def __init__(self, problems: Problems | Mapping[float | None, Problems], level: float) -> None:
-        by_horizon = problems if isinstance(problems, Mapping) else {None: problems}
+    def __init__(self, by_horizon: Mapping[float | None, Problems], level: float) -> None:
         points, errors, notes = {}, {}, []
-        for horizon, own in by_horizon.items():
-            found = map_columns(own, partial(_pooled, level))
-            points[horizon] = _table(own, [[part.points for part in column] for column in found])
-            errors[horizon] = _table(own, [[part.errors for part in column] for column in found])
-            notes += _notes(own, found)
+        for horizon, problems in by_horizon.items():
+            found, axes = map_columns(problems, partial(_curves, level)), problems.axes()
+            lengths = [[own.points.shape[1] for own in column] for column in found]
+            points[horizon] = ragged_table(axes, np.array(lengths), list(map(_points, found)))
+            shape = (len(problems.models), problems.class_count, -1, 2)
+            ici, e90 = np.reshape([[own.errors for own in x] for x in found], shape).transpose(
+                3, 0, 2, 1
+            )
+            errors[horizon] = keyed_table(axes, {"ici": ici, "e90": e90})
+            notes += _notes(problems, found, np.isnan(ici[0]))
         self.points, self.errors = with_horizons(points), with_horizons(errors)
         self.notes = list(dict.fromkeys(notes))
         highest = self.points["predicted"].max()
-        edges = np.arange(_BARS + 1) / (_BARS / next((e for e in _ENDS if e >= highest), 1))
-        histograms = partial(_histograms, edges)
-        self.risks = with_horizons(
-            {key: _table(own, map_columns(own, histograms)) for key, own in by_horizon.items()}
-        )
+        end = next((end for end in _ENDS if end >= highest), 1)
+        self.risks = with_horizons({key: _histograms(own, end) for key, own in by_horizon.items()})
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the curves with their bands, and beneath them the risks by outcome.
@@ -172,117 +169,72 @@ def calibration(predictions: Predictions, *, level: float = 0.95) -> Calibration
     return found
 
 
-class _Segment(NamedTuple):
-    points: Rows
-    errors: Rows
-    certain_rows: int  # with a risk of 0 or 1
-    spans: Floats  # as `Smooth.spans`
-
-
-def _samples(column: ScoreColumn) -> list[RiskSample]:
+def _curves(level: float, column: ScoreColumn) -> list[RiskCurve]:
+    """For each segment, pooled over any imputations."""
+    if column.copies:
+        by_copy = [_curves(level, own) for own in column.copies]
+        return [pooled_curve(copies, level) for copies in zip(*by_copy, strict=True)]
     problems, cluster = column.problems, column.problems.predictions.cluster
     clusters = None if cluster is None else problems.arranged(cluster.codes)
-    whole = RiskSample(
-        np.asarray(column.scores, float), problems.labels, problems.weights, clusters
-    )
-    return [whole.take(slice(*ends)) for ends in pairwise(problems.bounds)]
-
-
-def _pooled(level: float, column: ScoreColumn) -> list[_Segment]:
-    """Over any imputations."""
-    first, *others = (_measure(level, own) for own in column.copies or [column])
-    if not others:
-        return first
-    segments = []
-    for copies in zip(first, *others, strict=True):
-        curves = [np.array([own.points[name] for name in _POINT_COLUMNS]) for own in copies]
-        points = dict(zip(_POINT_COLUMNS, pooled_curve(curves, level), strict=True))
-        errors = {
-            name: np.mean([own.errors[name] for own in copies], axis=0) for name in ("ici", "e90")
-        }
-        segments.append(copies[0]._replace(points=copies[0].points | points, errors=errors))
-    return segments
-
-
-def _measure(level: float, column: ScoreColumn) -> list[_Segment]:
-    problems = column.problems
-    segments = [_segment(sample, level) for sample in _samples(column)]
-    for own, is_late in zip(
-        segments, too_few_at_risk(problems, 1.0)[problems.dataset_codes], strict=True
-    ):
-        if is_late:
-            own.points["lower"][:] = own.points["upper"][:] = np.nan
+    rows = RiskSample(np.asarray(column.scores, float), problems.labels, problems.weights, clusters)
+    curves = [calibration_curve(rows.take(slice(*x)), level) for x in pairwise(problems.bounds)]
+    for own in compress(curves, too_few_at_risk(problems, 1.0)[problems.dataset_codes]):
+        own.points[2:] = np.nan
     # A counted share is the precision of calling just its rows. The first of each segment's go
     # together, then the second, and so on.
-    counted_points = [np.flatnonzero(~own.points["smoothed"]) for own in segments]
-    for places in zip_longest(*counted_points):
-        spans = [
-            (1, 0) if at is None else own.spans[:, at]
-            for own, at in zip(segments, places, strict=True)
-        ]
-        least, most = problems.by_row(np.array(spans)).T
-        is_inside = (column.scores >= least) & (column.scores <= most)
-        steps = cut_steps(problems, is_inside.astype(np.float64), np.ones(1))
+    for places in zip_longest(*(np.flatnonzero(~own.is_smoothed) for own in curves)):
+        known = [(segment, at) for segment, at in enumerate(places) if at is not None]
+        spans = np.full((len(curves), 2), np.nan)
+        for segment, at in known:
+            spans[segment] = curves[segment].spans[:, at]
+        least, most = problems.by_row(spans).T
+        is_inside = (rows.risks >= least) & (rows.risks <= most)
+        steps = cut_steps(problems, is_inside.astype(float), np.ones(1))
         sample = CurveSample.of(problems, steps, Intervals(level))
-        rates = share_limits(
-            sample, Cuts(steps.bounds[None, :-1] + 1, sample.segments), "precision"
-        )
-        for own, at, found in zip(segments, places, rates["precision"][:, 0].T, strict=True):
-            if at is not None:
-                own.points["lower"][at], own.points["upper"][at] = found[1:]
-    return segments
+        cuts = Cuts(steps.bounds[None, :-1] + 1, sample.segments)
+        share = share_limits(sample, cuts, ["precision"], sample.intervals)["precision"]
+        for segment, at in known:
+            curves[segment].points[2:, at] = share[1:, 0, segment]
+    return curves
 
 
-def _histograms(edges: Floats, column: ScoreColumn) -> list[Rows]:
-    return [_histogram(sample, edges) for sample in _samples(column)]
+def _points(curves: list[RiskCurve]) -> dict[str, np.ndarray]:
+    points = np.hstack([own.points for own in curves])
+    columns = dict(zip(("predicted", "observed", "lower", "upper"), points, strict=True))
+    return {**columns, "smoothed": np.concatenate([own.is_smoothed for own in curves])}
 
 
-def _segment(sample: RiskSample, level: float) -> _Segment:
-    points, spans, ici, e90 = np.empty((4, 0)), np.empty((2, 0)), np.nan, np.nan
-    if sample.is_positive.any() and not sample.is_positive.all():
-        points, spans, distances, weights = calibration_curve(sample, level)
-        ici = np.average(distances, weights=weights)
-        e90 = np.quantile(distances, 0.9 - 1e-9, weights=weights, method="inverted_cdf")
-    return _Segment(
-        {**dict(zip(_POINT_COLUMNS, points, strict=True)), "smoothed": np.isnan(spans[0])},
-        {"ici": np.array([ici]), "e90": np.array([e90])},
-        int(np.count_nonzero(sample.risks == 0) + np.count_nonzero(sample.risks == 1)),
-        spans,
-    )
+def _histograms(problems: Problems, end: float) -> pd.DataFrame:
+    def of_column(name: str, class_index: int) -> Floats:
+        own = problems.of_class(class_index)
+        # The allowance puts 0.58 in the bin that starts there, although 0.58 * 50 is below 29.
+        bars = np.multiply(own.scores(name), _BARS / end * (1 + 1e-12), dtype=float).astype(np.intp)
+        cells = 2 * np.minimum(bars, _BARS - 1) + own.labels
+        if segments > 1:
+            cells += own.by_row(2 * _BARS * np.arange(segments))
+        return np.bincount(cells, own.weights, 2 * _BARS * segments)
+
+    segments, edges = len(problems.bounds) - 1, np.arange(_BARS + 1) / (_BARS / end)
+    shape = (len(problems.models), problems.class_count, segments, _BARS, 2)
+    sums = np.reshape(problems.map(of_column), shape).swapaxes(1, 2)
+    shares = ratio(sums, sums.sum(axis=3, keepdims=True))
+    bins = {"start": edges[:-1], "end": edges[1:]}
+    columns = {"positives": shares[..., 1], "negatives": shares[..., 0]}
+    return keyed_table([*problems.axes(), bins], columns)
 
 
-def _histogram(sample: RiskSample, edges: Floats) -> Rows:
-    # The allowance puts 0.58 in the bin that starts there, although 0.58 * 50 is below 29.
-    bars: Indexes = (sample.risks * (_BARS / edges[-1] * (1 + 1e-12))).astype(np.intp)
-    cells = 2 * np.minimum(bars, _BARS - 1) + sample.is_positive
-    sums = sums_by(cells, sample.weights, 2 * _BARS).reshape(_BARS, 2)
-    negatives, positives = ratio(sums, sums.sum(axis=0)).T
-    return {"start": edges[:-1], "end": edges[1:], "positives": positives, "negatives": negatives}
-
-
-def _table(problems: Problems, columns: list[list[Rows]]) -> pd.DataFrame:
-    names = list(columns[0][0])
-    lengths = [np.array([len(rows[names[0]]) for rows in column]) for column in columns]
-    parts = [{n: np.concatenate([rows[n] for rows in column]) for n in names} for column in columns]
-    return ragged_table(problems.axes(), lengths, parts)
-
-
-def _notes(problems: Problems, found: list[list[_Segment]]) -> list[str]:
-    notes, classes = [], problems.class_count
-    lacking = np.array(
-        [[np.isnan(s.errors["ici"][0]) for s in column] for column in found[:classes]]
-    )
+def _notes(problems: Problems, found: list[list[RiskCurve]], lacking: Flags) -> list[str]:
+    notes, coarse, classes = [], [], problems.class_count
     if lacking.any():
         notes.append(
-            f"There is no calibration curve for {problems.places(lacking.T) or 'these rows'}, for "
+            f"There is no calibration curve for {problems.places(lacking) or 'these rows'}, for "
             "want of both positives and negatives."
         )
-    coarse = []
-    for index, name in enumerate(problems.predictions.columns):
-        segments = [s for column in found[index * classes : (index + 1) * classes] for s in column]
-        if any(len(s.points["smoothed"]) and not s.points["smoothed"].any() for s in segments):
+    for index, name in enumerate(problems.models):
+        curves = list(chain(*found[index * classes : (index + 1) * classes]))
+        if any(own.points.size and not own.is_smoothed.any() for own in curves):
             coarse.append(name)
-        elif certain := sum(segment.certain_rows for segment in segments):
+        elif certain := sum(own.certain_rows for own in curves):
             notes.append(
                 f"{shown(name)} gives {counted(certain, 'row')} a risk of exactly 0 or 1. Their "
                 "share of positives is a point apart from its calibration curve."
