@@ -432,3 +432,9 @@ def test_the_words_are_those_of_memory(plain, outcome):
         True
     )
     assert result.to_html() and result.to_json()
+
+
+def test_a_class_may_lose_all_its_rows(plain, check_agreement):
+    plain = plain.assign(a=expit(plain["a"] / 100).mask(plain["y"] == 1), b=0.3)
+    options = {"scores": ["a", "b"], "missing": "drop", "metrics": "brier"}
+    check_agreement(on_dask(plain, **options), plain, **options)

@@ -44,7 +44,7 @@ def assert_alike(source, expected):
         )
         assert np.array_equal(*(np.unique(own, return_inverse=True)[1] for own in (scores, wanted)))
         for cut in (-1, 0.5, P[3], 2):
-            called = scores >= source.plan.stored_threshold(model, cut)
+            called = scores >= source.plan.scales[model].threshold(cut)
             assert np.array_equal(called, wanted >= expected.stored_threshold(model, cut))
         assert source.obstacles_against(model) == expected.obstacles_against(model)
     assert (source.study.reading, source.study.dropped) == (expected.reading, expected.dropped)

@@ -150,7 +150,7 @@ def _constant_baseline(metric: Metric) -> Driver[Floats | None]:
         mean, weight = np.average(term(rows.observed), weights=rows.weights, returned=True)
         return np.reshape([0, weight, 0, mean * weight], (4, 1, 1))  # no row is positive
 
-    mean = ClassSums(*(yield Job(partial(sums, lambda y: y)))).mean_term.item()
+    mean = ClassSums(*(yield Job(partial(sums, lambda y: y)))).mean_term.ravel()
     return metric.value(ClassSums(*(yield Job(partial(sums, lambda y: metric.term(y, mean))))))
 
 

@@ -173,11 +173,8 @@ class Scale:
         least, greatest = self.ends.tolist()
         if not least < value <= greatest:
             return 1 if value <= least else math.inf
-        exact = (
-            np.array([value], float)
-            if self.dtype.kind == "f"
-            else np.array([math.ceil(value)], self.dtype)
-        )
+        is_float = self.dtype.kind == "f"
+        exact = np.array([value], float) if is_float else np.array([math.ceil(value)], self.dtype)
         return int((ordinals(exact) - ordinals(self.ends[:1]))[0]) + 1
 
 
@@ -220,13 +217,9 @@ class Plan:
             *rows.as_one_segment,
             list(scores),
             lambda model, span: scores[model][span],
-            self.stored_threshold,
+            lambda model, value: self.scales[model].threshold(value),
             observed=rows.observed,
         )
-
-    def stored_threshold(self, model: str, value: float) -> float:
-        """A threshold in the user's units, on the scale of the clean scores."""
-        return self.scales[model].threshold(value)
 
 
 def ordinals(scores: np.ndarray) -> np.ndarray:
@@ -260,43 +253,43 @@ def frame_partitions(frame: dd.DataFrame) -> Partitioned:
     def has_fractions(column: int) -> bool:
         return kinds[column] == "f" and hint_of(names[column]) not in ("fold", "id", "model")
 
-    return Partitioned(
-        names,
-        has_fractions,
-        lambda wanted: frame[[n for n in names if n in set(wanted)]].to_delayed(),
-    )
+    def read(wanted: list[str]) -> list[Delayed]:
+        return frame[frame.columns.intersection(wanted, sort=False).tolist()].to_delayed()
+
+    return Partitioned(names, has_fractions, read)
 
 
-@dataclass(frozen=True)
-class _TextBlock:
-    """The whole lines that start in a span of bytes."""
+class _Block(NamedTuple):
+    """A part of a file."""
 
     path: str
-    offset: int
-    length: int
-    dialect: Dialect
-
-    def read(self, names: list[str]) -> TextColumns:
-        with open(self.path, "rb") as stream:
-            text = Text.of(Content(read_block(stream, self.offset, self.length, b"\n")))
-        header = self.dialect.header
-        dialect = replace(self.dialect, kept=sorted(map(header.names.index, names)))
-        source = f"{self.path}, counted from byte {self.offset:,}" if self.offset else self.path
-        table = Lines(text, dialect, source, 0 if self.offset else header.last_line).table()
-        return TextColumns({name: table[name].values for name in names}, dialect.notation)
+    read: Callable[[list[str]], object]  # these columns
 
 
-@dataclass(frozen=True)
-class _RowGroups:
-    part: ParquetPart
-    groups: list[int]
+def _read_text(path: str, offset: int, length: int, dialect: Dialect, names: list[str]) -> object:
+    """The whole lines that start in a span of bytes."""
+    with open(path, "rb") as stream:
+        text = Text.of(Content(read_block(stream, offset, length, b"\n")))
+    dialect = replace(dialect, kept=sorted(map(dialect.header.names.index, names)))
+    source = f"{path}, counted from byte {offset:,}" if offset else path
+    table = Lines(text, dialect, source, 0 if offset else dialect.header.last_line).table()
+    return TextColumns({name: table[name].values for name in names}, dialect.notation)
 
-    @property
-    def path(self) -> str:
-        return self.part.path
 
-    def read(self, names: list[str]) -> pa.Table:
-        return self.part.read(names, self.groups).select(names)
+def _read_row_groups(part: ParquetPart, groups: range, names: list[str]) -> pa.Table:
+    return part.read(names, list(groups)).select(names)
+
+
+def joined_up_to(most: int, sizes: Sequence[int]) -> list[range]:
+    """Runs of neighbours whose sizes add up to at most this, unless one alone is larger."""
+    starts: list[int] = []
+    total = 0
+    for number, size in enumerate(sizes):
+        if not starts or (total and size and total + size > most):
+            starts.append(number)
+            total = 0
+        total += size
+    return list(map(range, starts, [*starts[1:], len(sizes)]))
 
 
 def file_partitions(files: list[str], request: Request) -> Partitioned:
@@ -305,7 +298,7 @@ def file_partitions(files: list[str], request: Request) -> Partitioned:
         return _parquet(parts_of(Path(files[0]), files[0]))
     if Content(Path(files[0])).format() == "Parquet":
         return _parquet(with_keys(Path(), list(map(Path, files))))
-    blocks: list[_TextBlock] = []
+    blocks, headers = [], {}
     for path in files:
         content = Content(Path(path))
         if content.format() != "text" or b"\0" in (head := content.head()):
@@ -318,39 +311,29 @@ def file_partitions(files: list[str], request: Request) -> Partitioned:
         with content.open() as stream:
             start = b"".join(stream.readlines(1 << 16) + [stream.readline() for _ in range(10)])
         dialect = Dialect.of(Text.of(Content(start)), path, Wanted(request))
-        first = blocks[0] if blocks else None
-        if first is not None:
-            _require_same_columns(
-                path, dialect.header.names, first.path, first.dialect.header.names
-            )
-        offsets = range(0, os.path.getsize(path), BLOCK_BYTES)
-        blocks += [_TextBlock(path, offset, BLOCK_BYTES, dialect) for offset in offsets]
+        headers[path] = dialect.header
+        for offset in range(0, os.path.getsize(path), BLOCK_BYTES):
+            blocks.append(_Block(path, partial(_read_text, path, offset, BLOCK_BYTES, dialect)))
     if not blocks:
         raise InputError(f"There is nothing in {listed(files)}.")
-    header = blocks[0].dialect.header
-    return _of_blocks(blocks, header.names, partial(has_fractions, header))
+    names = _same_columns({path: header.names for path, header in headers.items()})
+    return _of_blocks(blocks, names, partial(has_fractions, headers[blocks[0].path]))
 
 
 def _parquet(parts: list[ParquetPart]) -> Partitioned:
-    blocks: list[_RowGroups] = []
-    schema = schema_of(parts[:1])
+    names, blocks = _same_columns({part.path: schema_of([part]).names for part in parts}), []
     for part in parts:
-        _require_same_columns(part.path, schema_of([part]).names, parts[0].path, schema.names)
-        metadata, rows = pq.read_metadata(part.path), BLOCK_ROWS
-        for group in range(metadata.num_row_groups):
-            size = metadata.row_group(group).num_rows
-            if rows + size > BLOCK_ROWS or not rows:
-                blocks.append(_RowGroups(part, []))
-                rows = 0
-            blocks[-1].groups.append(group)
-            rows += size
+        metadata = pq.read_metadata(part.path)
+        sizes = [metadata.row_group(k).num_rows for k in range(metadata.num_row_groups)]
+        for groups in joined_up_to(BLOCK_ROWS, sizes):
+            blocks.append(_Block(part.path, partial(_read_row_groups, part, groups)))
     if not blocks:
         raise InputError("There are no rows of Parquet in these files.")
-    return _of_blocks(blocks, schema.names, partial(holds_measurements, schema))
+    return _of_blocks(blocks, names, partial(holds_measurements, schema_of(parts[:1])))
 
 
 def _of_blocks(
-    blocks: Sequence[_TextBlock | _RowGroups], names: list[str], fractions: Callable[[int], bool]
+    blocks: list[_Block], names: list[str], fractions: Callable[[int], bool]
 ) -> Partitioned:
     stamps = {block.path: stamp_of(block.path) for block in blocks}
 
@@ -370,9 +353,12 @@ def _of_blocks(
     return Partitioned(names, fractions, read, source, origins)
 
 
-def _require_same_columns(path: str, names: list[str], first: str, expected: list[str]) -> None:
-    if sorted(names) != sorted(expected):
-        raise InputError(
-            f"With --dask, files are the parts of one table, but {path} has the columns "
-            f"{listed(names)}, and {first} has {listed(expected)}."
-        )
+def _same_columns(by_path: dict[str, list[str]]) -> list[str]:
+    (first, expected), *others = by_path.items()
+    for path, names in others:
+        if sorted(names) != sorted(expected):
+            raise InputError(
+                f"With --dask, files are the parts of one table, but {path} has the columns "
+                f"{listed(names)}, and {first} has {listed(expected)}."
+            )
+    return expected

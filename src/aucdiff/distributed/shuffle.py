@@ -22,7 +22,7 @@ from dask.sizeof import sizeof
 from dask.utils import get_default_shuffle_method
 
 from aucdiff.array_types import Cells, Flags, Floats, Indexes, Scores
-from aucdiff.distributed.partitions import CleanRows
+from aucdiff.distributed.partitions import CleanRows, joined_up_to
 from aucdiff.distributed.passes import Job, MomentSums, one_pass
 from aucdiff.distributed.ranges import (
     Detail,
@@ -118,13 +118,7 @@ def task_groups(source: Source, task_rows: int | None) -> list[range]:
         # Every task writes to every range, so tasks must grow with the root of the rows.
         scores = max(_SCORES_PER_TASK, math.isqrt(sum(sizes) * models * _SCORES_PER_MESSAGE))
         task_rows = scores // models
-    groups, first, rows = [], 0, 0
-    for number, size in enumerate(sizes):
-        if rows and size and rows + size > task_rows:
-            groups.append(range(first, number))
-            first, rows = number, 0
-        rows += size
-    return [*groups, range(first, len(sizes))]
+    return joined_up_to(task_rows, sizes)
 
 
 def range_cuts(source: Source, model: int, ranges: int) -> Scores:

@@ -47,7 +47,7 @@ class Source:
     rows: np.ndarray  # [partition, (positives, negatives)] that count
     samples: list[CleanRows]
     uncommon: list[CleanRows | None]  # each partition's rows of the rarer labels, if they are few
-    extremes: dict[str, tuple[float, float]]  # in the user's units
+    extremes: dict[str, list[float]]  # the least and the greatest score, in the user's units
     distinct: dict[str, int]  # 1, 2, or 3 for any more
     notes: list[str]
     doubts: tuple[str, ...]
@@ -118,9 +118,7 @@ def _refuse_faults(
         return
     # Only now is it known where the partition starts, so look again for the row's index.
     before = sum(part.rows for part in surveys[: faulty[0]])
-    look = partial(
-        survey, selection=selection, sampled=0, most_uncommon=0, number=0, rows_before=before
-    )
+    look = partial(survey, selection=selection, number=0, rows_before=before)
     (again,) = compute([dask.delayed(look)(partitions[faulty[0]])])
     message = str(again.fault or surveys[faulty[0]].fault)
     if len(faulty) > 1:
@@ -143,13 +141,17 @@ def _source(
     notes = [*choice.layout.notes(), *choice.notes, *gap_notes(lacking, counted, kept)]
     extremes = {model: _extremes(surveys, model) for model in models}
     outcome = _outcome(choice, surveys, extremes)
-    # A class's heaviest row in each partition stands in for the rest.
-    flags = np.array([name in choice.positives for part in surveys for name in part.heaviest], bool)
-    weights = np.array([weight for part in surveys for weight in part.heaviest.values()])
-    outcome.check(flags, weights)
-    if not weights.any():
+    rows, flags, weighed = np.zeros((len(surveys), 2), np.int64), [], []
+    for own, part in zip(rows, surveys, strict=True):
+        for label, count in part.weighed.items():
+            own[0 if label in choice.positives else 1] += count
+            flags.append(label in choice.positives)
+            weighed.append(count)
+    # A label's rows in one partition stand as one row, which has weight if any of them has.
+    outcome.check(np.array(flags, bool), np.array(weighed, float))
+    if not rows.any():
         raise InputError(f"Every row has weight 0. Check {option('weights')}.")
-    exponent = int(np.frexp(weights.max())[1])
+    exponent = int(np.frexp(max(part.heaviest for part in surveys))[1])
     if np.ldexp(min(part.lightest for part in surveys), -exponent) == 0:
         raise InputError("The weights span more than 300 powers of ten. Set the least ones to 0.")
 
@@ -157,10 +159,6 @@ def _source(
     filled = frozenset(m for m in models if gaps[m, m] and rules.missing == "worst")
     scales = {m: _scale(m, extremes[m], m in turned, m in filled) for m in models}
     plan = Plan(choice.selection, choice.positives, scales, exponent)
-    rows = np.zeros((len(surveys), 2), np.int64)
-    for own, part in zip(rows, surveys, strict=True):
-        for label, count in part.weighed.items():
-            own[0 if label in choice.positives else 1] += count
     study = Study(
         models=tuple(models),
         rows=int(rows.sum()),
@@ -182,10 +180,7 @@ def _source(
         rows=rows,
         samples=[plan.clean(part.sample or {}) for part in surveys],
         uncommon=[part.uncommon and plan.clean(part.uncommon) for part in surveys],
-        extremes={
-            m: (own[0].item(), own[-1].item()) if len(own) else (0, 0)
-            for m, own in extremes.items()
-        },
+        extremes={m: own[[0, -1]].tolist() if len(own) else [0, 0] for m, own in extremes.items()},
         distinct={m: min(len(extremes[m]) + (m in filled), 3) for m in models},
         notes=notes,
         doubts=choice.layout.gate_obstacles(),
@@ -201,9 +196,7 @@ def _outcome(
         return Graded("", is_binary=all(np.isin(own, [0, 1]).all() for own in extremes.values()))
     if choice.selection.rules.has_classes:
         return Binary(name, choice.positive)
-    return Numeric(
-        name, observed=np.array([y for own in surveys for y in own.label_extremes], float)
-    )
+    return Numeric(name, observed=np.concatenate([own.label_extremes for own in surveys]))
 
 
 def _extremes(surveys: list[Survey], model: str) -> np.ndarray:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from aucdiff.data.checking import Complete
 from aucdiff.data.class_columns import Targets
 from aucdiff.data.containers import Container, library_of, taken
-from aucdiff.data.grouping import Grouping, factorize, first_rows
+from aucdiff.data.grouping import Grouping, compact, factorize, first_rows
 from aucdiff.data.labels import check_classes, two_sides, with_absent_class
 from aucdiff.data.numbers import Numbers
 from aucdiff.data.options import Request, Roles
@@ -20,7 +20,7 @@ from aucdiff.data.outcomes.classes import left_out_note, pooling_notes
 from aucdiff.data.wording import first_row, row_index
 from aucdiff.distributed.partitions import Selection, TextColumns, as_table
 from aucdiff.errors import InputError
-from aucdiff.reading.columns import Column, ColumnTable, tidy_labels
+from aucdiff.reading.columns import Column, tidy_labels
 from aucdiff.reading.roles.layout import InputLayout, Labelled, settle_all
 from aucdiff.reading.roles.models import ModelColumns
 from aucdiff.reading.roles.profiles import FEW_VALUES
@@ -42,7 +42,7 @@ class Survey:
     counted: int = 0  # rows with a label that is not left out
     kept: int = 0  # those that are not dropped either
     weighed: dict[Hashable, int] = field(default_factory=dict)  # those with a weight, by label
-    heaviest: dict[Hashable, float] = field(default_factory=dict)
+    heaviest: float = 0.0
     lightest: float = np.inf  # above 0
     lacking: Counter[str] = field(default_factory=Counter)  # rows, by what they lack
     # Rows that both of two models lack. A model paired with itself gives those that it lacks.
@@ -54,9 +54,9 @@ class Survey:
 def survey(
     partition: object,
     selection: Selection,
-    sampled: int,
-    most_uncommon: int,
     number: int,
+    sampled: int = 0,
+    most_uncommon: int = 0,
     rows_before: int = 0,
 ) -> Survey:
     table = as_table(partition, lambda row: row_index(rows_before + row))
@@ -65,55 +65,42 @@ def survey(
         return found
     try:
         rows = selection.labelled(table)
-        _look(found, table, selection, rows.label, sampled, most_uncommon, number)
+        # Choosing the columns takes these, even if the selection proves faulty.
+        labels, sizes = rows.label, _sizes(rows.label)
+        found.labels = dict(zip(labels.names.tolist(), sizes.tolist(), strict=True))
+        found.sample = _some_rows(table.columns, _sampled(labels, sampled, seed=number))
+        if len(sizes) and len(table) - sizes.max() <= min(
+            most_uncommon, _UNCOMMON_SHARE * len(table)
+        ):
+            needed = [table[name] for name in selection.columns] or table.columns
+            found.uncommon = _some_rows(needed, np.flatnonzero(labels.codes != int(sizes.argmax())))
+        for column in table.columns:
+            with suppress(InputError, TypeError):  # a nested column has no values to count
+                if column.name != selection.label and (tally := _tally(column, labels)) is not None:
+                    found.tallies[column.name] = tally
         _count(found, selection.checked(table, rows))
     except InputError as error:
         found.fault = error.message
     return found
 
 
-def _look(
-    found: Survey,
-    table: ColumnTable,
-    selection: Selection,
-    labels: Grouping,
-    sampled: int,
-    most_uncommon: int,
-    number: int,
-) -> None:
-    """What choosing the columns takes, whatever the selection says."""
-    sizes = _sizes(labels)
-    found.labels = dict(zip(labels.names.tolist(), sizes.tolist(), strict=True))
-    # Each partition picks other positions, or sorted partitions would all give the same scores.
-    picks = np.random.default_rng(number).choice(
-        len(table), min(sampled, len(table)), replace=False
-    )
-    if len(labels.names) > np.count_nonzero(np.bincount(labels.codes[picks] + 1)[1:]):
+def _sampled(labels: Grouping, count: int, seed: int) -> np.ndarray:
+    """Each partition picks other positions, or sorted partitions would all give the same scores."""
+    picks = np.random.default_rng(seed).choice(len(labels), min(count, len(labels)), replace=False)
+    if len(labels.take(picks).names) < len(labels.names):
         picks = np.append(picks, first_rows(labels))
-    found.sample = _some_rows(table.columns, np.unique(picks))
-    if len(sizes) and len(table) - sizes.max() <= min(most_uncommon, _UNCOMMON_SHARE * len(table)):
-        needed = [table[name] for name in selection.columns] or table.columns
-        found.uncommon = _some_rows(
-            needed, np.flatnonzero(labels.codes != labels.codes.dtype.type(sizes.argmax()))
-        )
-    for column in table.columns:
-        with suppress(InputError, TypeError):  # a nested column has no values to count
-            if column.name != selection.label and (tally := _tally(column, labels)) is not None:
-                found.tallies[column.name] = tally
+    return np.unique(picks)
 
 
 def _count(found: Survey, part: Complete) -> None:
-    labels = part.rows.label
+    labels = compact(part.rows.label.codes, part.rows.label.names)  # a label may have lost its rows
     found.counted, found.kept, found.lacking = part.included, len(labels), Counter(part.lacking)
-    names, codes = labels.names.tolist(), labels.codes
-    heaviest, weighed = np.ones(len(names)), labels
+    weighed, found.heaviest = labels, 1.0
     if part.weights is not None:
-        heaviest[:] = 0
-        np.maximum.at(heaviest, codes, part.weights)
-        weighed = Grouping(codes[part.weights > 0], labels.names)
+        weighed = Grouping(labels.codes[part.weights > 0], labels.names)
+        found.heaviest = part.weights.max(initial=0)
         found.lightest = part.weights.min(initial=np.inf, where=part.weights > 0)
-    found.heaviest = {names[k]: heaviest[k] for k in np.flatnonzero(_sizes(labels))}
-    found.weighed = dict(zip(names, _sizes(weighed).tolist(), strict=True))
+    found.weighed = dict(zip(labels.names.tolist(), _sizes(weighed).tolist(), strict=True))
     bits = {name: np.packbits(gap) for name, gap in part.missing_scores.items()}
     for a in bits:
         found.gaps.update({(a, b): int(np.bitwise_count(bits[a] & bits[b]).sum()) for b in bits})
@@ -125,9 +112,7 @@ def _count(found: Survey, part: Complete) -> None:
 def _sizes(labels: Grouping) -> np.ndarray:
     if len(labels.names) > 2:
         return labels.sizes()
-    return np.array(
-        [np.count_nonzero(labels.codes == code) for code in range(len(labels.names))], int
-    )
+    return np.array([np.count_nonzero(labels.codes == k) for k in range(len(labels.names))], int)
 
 
 def _some_rows(columns: list[Column], rows: np.ndarray) -> TextColumns:
