@@ -149,7 +149,10 @@ def is_categorical(values: object) -> bool:
 
 def is_plain_number(values: object) -> bool:
     """Whether the container's own type is boolean, or a number of up to 64 bits."""
-    return bool(_PLAIN_NUMBER.fullmatch(str(type_of(values)).lower()))
+    kind = type_of(values)
+    if isinstance(kind, np.dtype):  # which is slow to spell
+        return kind.kind in "biuf" and kind.itemsize <= 8
+    return bool(_PLAIN_NUMBER.fullmatch(str(kind).lower()))
 
 
 def taken(values: Container, rows: np.ndarray) -> Container:

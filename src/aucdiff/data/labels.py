@@ -12,7 +12,6 @@ from aucdiff.data.containers import (
     is_plain_number,
     library_of,
     named_columns,
-    plain_column,
     to_column,
     to_numpy,
 )
@@ -29,24 +28,22 @@ from aucdiff.errors import InputError
 from aucdiff.kernels.sums import flag_ones
 
 _KERNEL_TYPES = frozenset(map(np.dtype, "bBhHiIlLqQfd"))
-_BOOL = np.dtype(bool)
 _DROP = f"Fill it in, or set {option('missing', 'drop')} to leave those rows out."
 _MOST_FRACTIONAL_CLASSES = 20  # such as 0.5 for a draw
 _MANY_VALUES = 5
 _NUMERIC_HINT = "If the label is a number to be predicted, use outcome='numeric' (--metric rmse)."
 
 
-def zero_one_flags(labels: np.ndarray, copy: bool = False) -> np.ndarray | None:
+def _zero_one_flags(labels: np.ndarray, copy: bool) -> np.ndarray | None:
     """Flags for the ones of a 1-D array that holds both 0 and 1 and nothing else; else None."""
-    if labels.dtype == _BOOL:
-        flags, ones = read_only(labels.copy() if copy else labels), np.count_nonzero(labels)
+    if labels.dtype.kind == "b":
+        flags, ones = labels.copy() if copy else labels, np.count_nonzero(labels)
     elif labels.dtype in _KERNEL_TYPES:
-        flags = np.empty(len(labels), _BOOL)
+        flags = np.empty(len(labels), bool)
         ones = flag_ones(read_only(labels), flags)
-        flags.setflags(write=False)
     else:
         return None
-    return flags if 0 < ones < len(labels) else None
+    return read_only(flags) if 0 < ones < len(labels) else None
 
 
 def label_columns(values: Container, *, copy: bool = True) -> dict[Hashable, Grouping]:
@@ -81,15 +78,12 @@ def from_one_hot(labels: dict[Hashable, Grouping]) -> dict[Hashable, Grouping] |
 
 def code_labels(values: Container, *, copy: bool = True) -> Grouping:
     """Labels as codes into their sorted values, -1 where missing. 0/1 labels take a byte a row."""
-    array = plain_column(values)
-    if array is None and (is_plain_number(values) or library_of(values) == "torch"):
+    if is_plain_number(values) or library_of(values) == "torch":
         array, missing = to_column(values, "the labels")
-        array = array if missing is None else None
-    if array is not None:
-        if (flags := zero_one_flags(array, copy)) is not None:
+        if missing is None and (flags := _zero_one_flags(array, copy)) is not None:
             return Grouping(flags.view(np.int8), np.array([0, 1], array.dtype))
-        # Refuse scores before coding millions of them.
-        check_classes(factorize(array[: 2 * MAX_CLASSES], "the labels").names)
+        if missing is None:  # refuse scores before coding millions of them
+            check_classes(factorize(array[: 2 * MAX_CLASSES], "the labels").names)
     labels = factorize(values, "the labels", sort=False)
     check_classes(labels.names)
     return sorted_by_name(labels)

@@ -2,11 +2,11 @@
 
 import math
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import NamedTuple
 
 import numpy as np
 
@@ -33,13 +33,17 @@ DROP_OR_WORST = (
 )
 
 
-class Numbers(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Numbers:
     """A column of float64, float32, int64 or uint64, and its missing rows if there are any."""
 
     values: np.ndarray
     missing: np.ndarray | None = None
     is_half: bool = False  # it came as float16, so a threshold is rounded likewise
     span: Range = (-math.inf, math.inf)  # no value lies outside it
+
+    def __iter__(self) -> Iterator:
+        return iter((self.values, self.missing, self.is_half))
 
     def take(self, rows: np.ndarray | slice) -> "Numbers":
         missing = None if self.missing is None else self.missing[rows]
@@ -49,7 +53,7 @@ class Numbers(NamedTuple):
         """With these rows missing too."""
         if absent is None:
             return self
-        return self._replace(missing=absent if self.missing is None else absent | self.missing)
+        return replace(self, missing=absent if self.missing is None else absent | self.missing)
 
     def with_nan(self) -> np.ndarray:
         """As float64, which may round, so for looking at the values and not for ranking them."""
@@ -92,7 +96,7 @@ def to_numbers(
     if dtype.itemsize > 8:
         array = _narrowed(array)
     column = _floats(array, np.float64 if dtype.itemsize > 4 else np.float32, missing, copy)
-    return column._replace(is_half=True) if dtype.type is np.float16 else column
+    return replace(column, is_half=True) if dtype.type is np.float16 else column
 
 
 def to_values(values: object, what: str, place: Place = row_index) -> Numbers:

@@ -10,10 +10,12 @@ from aucdiff.data.class_columns import Model, columns_of, map_columns, require_d
 from aucdiff.data.grouping import Grouping, crossed, first_rows, members, require_complete
 from aucdiff.data.numbers import DROP_OR_WORST, Numbers, refuse_missing_scores
 from aucdiff.data.options import check_models
-from aucdiff.data.roles import BLOCKS
+from aucdiff.data.roles import BLOCKS, OPTIONS
 from aucdiff.data.rows import Replicates, Rows, at_rows
 from aucdiff.data.wording import Place, counted, first_row, listed, one_or_several, option, shown
 from aucdiff.errors import InputError, warn
+
+_USE_IDS = f"Name the column that identifies a row with {option('row_id')}."
 
 
 def _crossed_roles(groups: dict[str, Grouping], *roles: str) -> Grouping:
@@ -62,10 +64,6 @@ def check_row_ids(rows: Rows) -> None:
 def _differ(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     """By more than saving them in single precision would explain."""
     return ~np.isclose(values, others, rtol=1e-6, atol=0, equal_nan=True)
-
-
-_NOUNS = {"cluster": "cluster", "within": "group", "weights": "weight"}
-_USE_IDS = f"Name the column that identifies a row with {option('row_id')}."
 
 
 @dataclass
@@ -259,11 +257,11 @@ def _check_agreement(stack: Rows, leads: np.ndarray) -> None:
     """Rows that pair must agree in all that describes the case. Their folds may differ."""
     groups = {f"value in column {name!r}": own for name, own in stack.slices.items()}
     for role in stack.groups.keys() - {*BLOCKS, "fold", "row_id"}:
-        groups[_NOUNS.get(role, f"value for {option(role)}")] = stack.groups[role]
+        groups[OPTIONS[role].noun or f"value for {option(role)}"] = stack.groups[role]
     differing = {what: own.codes != own.codes[leads] for what, own in groups.items()}
     for role, column in stack.numbers.items():
         values = column.with_nan()
-        differing[_NOUNS.get(role, role)] = _differ(values, values[leads])
+        differing["weight" if role == "weights" else role] = _differ(values, values[leads])
     for what, differs in sorted(differing.items()):
         if differs.any():
             row = first_row(differs)

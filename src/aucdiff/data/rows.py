@@ -14,10 +14,9 @@ from aucdiff.data.containers import check_length
 from aucdiff.data.grouping import Grouping, factorize, joined, widened
 from aucdiff.data.numbers import Numbers
 from aucdiff.data.options import Rules
+from aucdiff.data.roles import OPTIONS
 from aucdiff.data.wording import Place, option, row_index
 
-# These head tables, so row order must not show in them.
-SORTED_GROUPS = ("dataset", "fold", "imputation", "censoring_by")
 _ONE_CLASS = np.array([""], object)
 
 # For each model, the column of scores of each replicate.
@@ -108,7 +107,7 @@ class Rows:
 
     def add_group(self, role: str, columns: list[object]) -> None:
         """Several columns are crossed."""
-        parts = [self.grouped(column, role, sort=role in SORTED_GROUPS) for column in columns]
+        parts = [self.grouped(column, role, sort=not OPTIONS[role].ids) for column in columns]
         self.groups[role] = widened(joined(parts))
         if role == "fold" and len(parts) > 1:
             self.folds_per_repeat = len(parts[-1].names)

@@ -15,7 +15,9 @@ from aucdiff.metrics.rate_at_threshold import COUNTED_CALLS
 
 
 class MeanResult(MeanMetric):
-    def for_pass_or_fail(self) -> Metric:
+    def for_outcome(self, outcome: Outcome) -> Metric:
+        if not outcome.is_binary:
+            return self
         return replace(self, range=(0.0, 1.0), term=AsGiven(bound=1.0), rule=COUNTED_CALLS)
 
 

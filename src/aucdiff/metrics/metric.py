@@ -149,8 +149,6 @@ class Metric:
 
     def for_outcome(self, outcome: "Outcome") -> "Metric":
         """The metric as it is taken on these rows."""
-        if outcome.is_binary:
-            return self.for_pass_or_fail()
         return self.for_censored_times() if outcome.is_censored_by_horizon() else self
 
     def for_censored_times(self) -> "Metric":
@@ -161,10 +159,6 @@ class Metric:
         """The same declarations, with another family's formula."""
         declared = {own.name: getattr(self, own.name) for own in fields(Metric)}
         return family(**{**declared, **changes})
-
-    def for_pass_or_fail(self) -> "Metric":
-        """The metric for graded rows whose results are all 0 or 1."""
-        return self
 
 
 def unchanged(column: str, threshold: float) -> float:

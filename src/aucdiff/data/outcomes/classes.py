@@ -8,7 +8,7 @@ import numpy as np
 from aucdiff.array_types import read_only
 from aucdiff.data.class_columns import Model, refuse_other_class
 from aucdiff.data.labels import find_label, flag_class, label_key, two_sides, with_absent_class
-from aucdiff.data.numbers import Numbers, require_weight_in_each_class
+from aucdiff.data.numbers import Numbers, require_weight_in_each_class, to_numbers
 from aucdiff.data.options import Rules
 from aucdiff.data.outcomes.outcome import Outcome, Parsed, ScoreColumns
 from aucdiff.data.rows import Rows
@@ -164,16 +164,11 @@ def _softmax(logits: list[Numbers]) -> list[Numbers]:
     table = np.array([column.with_nan() for column in logits])  # [class, row]
     with np.errstate(invalid="ignore"):
         table = np.exp(table - table.max(axis=0))
-    return [_nan_as_missing(row) for row in table / table.sum(axis=0)]
+    return [to_numbers(row, "the logits", copy=False) for row in table / table.sum(axis=0)]
 
 
 def _log_odds(own: Numbers, others: list[Numbers]) -> Numbers:
     """The logit of one class's softmax probability."""
     with np.errstate(invalid="ignore"):
         rest = np.logaddexp.reduce([column.with_nan() for column in others])
-        return _nan_as_missing(own.with_nan() - rest)
-
-
-def _nan_as_missing(values: np.ndarray) -> Numbers:
-    missing = np.isnan(values)
-    return Numbers(read_only(values), missing if missing.any() else None)
+        return to_numbers(own.with_nan() - rest, "the logits", copy=False)

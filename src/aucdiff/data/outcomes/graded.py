@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from aucdiff.data.containers import Container, is_plain_number, plain_column
+from aucdiff.data.containers import Container, is_plain_number
 from aucdiff.data.grouping import Grouping, factorize
 from aucdiff.data.labels import label_key
 from aucdiff.data.numbers import Numbers, to_numbers, to_values
@@ -77,7 +77,7 @@ class Graded(Outcome):
 
 def results_of(values: Container, what: str, rules: Rules, place: Place = row_index) -> Numbers:
     """One model's results: numbers, booleans, or words of which `positive` is the good one."""
-    if rules.positive is None and (plain_column(values) is not None or is_plain_number(values)):
+    if rules.positive is None and is_plain_number(values):
         return to_values(values, what, place)
     grouping = factorize(values, what)
     names = grouping.names.tolist()
