@@ -62,13 +62,7 @@ class Cutoffs(Comparison):
     """
 
     def __init__(self, areas: Comparison, found: CutoffResults) -> None:
-        super().__init__(
-            areas._tables,
-            areas._study,
-            areas.notes,
-            curves=areas._curves,
-            predictions=areas._predictions,
-        )
+        vars(self).update(vars(areas))
         self._found = found
         self.points, self.gaps = found.points, found.rates.tables.differences()
 

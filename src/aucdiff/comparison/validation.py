@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from aucdiff.comparison.compare import comparison_of
@@ -41,17 +40,8 @@ class Validation(Comparison):
     True
     """
 
-    def __init__(
-        self, comparison: Comparison, predictions: Predictions, thresholds: list[float]
-    ) -> None:
-        super().__init__(
-            comparison._tables,
-            comparison._study,
-            comparison.notes,
-            curves=comparison._curves,
-            obstacles=comparison._obstacles,
-            predictions=predictions,
-        )
+    def __init__(self, comparison: Comparison, thresholds: list[float]) -> None:
+        vars(self).update(vars(comparison))
         self._thresholds = thresholds
 
     @property
@@ -63,15 +53,23 @@ class Validation(Comparison):
         """Curves cost more than the tables, so they wait for a report, and are of what it shows."""
         from aucdiff.report.view import View
 
-        leading, level, thresholds = self._results.leading, self._settings.level, self._thresholds
-        models = View(leading).shown_models()
-        assert self._predictions is not None
-        chosen = self._predictions.select([self._study.models[model] for model in models])
-        chosen = copy.copy(chosen)
-        chosen.slices, copies = {}, max(self._study.imputations, 1)
-        problems = Problems(as_test_sets(chosen, leading.is_pooled))
+        leading, settings, analysis = self._results.leading, self._settings, self._tables.analysis
+        assert analysis is not None
+        models, thresholds = View(leading).shown_models(), self._thresholds
+        chosen = copy.copy(analysis.predictions.select([self._study.models[x] for x in models]))
+        chosen.slices = {}
+        problems = designed = Problems(as_test_sets(chosen, leading.is_pooled))
+        calibration = Calibration({None: problems}, settings.level)
+
+        # Net benefit follows the design of the tables, so that a threshold has one interval.
+        intervals, pool = Intervals(settings.level, settings.method), None
+        if leading.is_pooled or analysis.folds is not None:
+            designed = Problems(chosen)
+        if leading.is_pooled:
+            groups = np.zeros(len(self._study.datasets), int)
+            pool = partial(pooled_evidence, groups=groups, settings=settings)
         grid = sorted({*default_thresholds(problems), *thresholds})
-        calibration = Calibration({None: problems}, level)
+        benefits = decision_points(designed, grid, intervals._replace(folds=analysis.folds), pool)
         return RiskFindings(
             models,
             thresholds,
@@ -79,27 +77,13 @@ class Validation(Comparison):
             curve=with_departures(calibration.points),
             errors=calibration.errors,
             risks=calibration.risks,
-            benefits=with_uses(self._decision_points(chosen, grid, leading.is_pooled)),
-            counts=at_given_thresholds(
-                problems, thresholds, Intervals(level, self._settings.method)
-            ),
+            benefits=with_uses(benefits),
+            counts=at_given_thresholds(problems, thresholds, intervals),
             certain_rows=[
-                math.ceil(np.count_nonzero((risks == 0) | (risks == 1)) / copies)
-                for risks in map(problems.scores, problems.models)
+                math.ceil(np.count_nonzero((x == 0) | (x == 1)) / max(self._study.imputations, 1))
+                for x in map(problems.scores, problems.models)
             ],
         )
-
-    def _decision_points(
-        self, predictions: Predictions, thresholds: list[float], is_pooled: bool
-    ) -> pd.DataFrame:
-        """Under the design of the tables, so that they give one threshold the same interval."""
-        settings, analysis, pool = self._settings, self._tables.analysis, None
-        assert analysis is not None
-        if is_pooled:
-            groups = np.zeros(len(self._study.datasets), int)
-            pool = partial(pooled_evidence, groups=groups, settings=settings)
-        intervals = Intervals(settings.level, settings.method, analysis.folds)
-        return decision_points(Problems(predictions), thresholds, intervals, pool)
 
 
 def validate(
@@ -171,7 +155,7 @@ def validate(
             "These folds hold rows out more than once, and the curves must know which rows are the "
             f"same. Name them with {option('row_id')}."
         )
-    return Validation(result, predictions, thresholds)
+    return Validation(result, thresholds)
 
 
 def checked_options(

@@ -102,7 +102,6 @@ class Analysis:
             joined = {key: np.concatenate([axis[key] for axis in axes]) for key in axes[0]}
             self.places = {"horizon": np.repeat(horizons, sizes), **joined}
 
-
     @property
     def problem_count(self) -> int:
         """The segments and slices, times the classes: how many results each pair has."""

@@ -19,7 +19,7 @@ from aucdiff.inference.influences import MetricMoments
 from aucdiff.inference.intervals.evidence import weigh
 from aucdiff.inference.problems import Problems, Sizes
 from aucdiff.inference.units import SampleCounts, Units, inflations
-from aucdiff.kernels.areas import TIED
+from aucdiff.kernels.areas import HIT, TIED
 from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.steps import Steps, whole_curves
 from aucdiff.kernels.sums import MOMENTS, SQUARES, add_by_code
@@ -33,6 +33,8 @@ from aucdiff.metrics.rates import RATES, Calls
 TP, FP, FN, TN = range(4)
 SHARES = {"sensitivity": (TP, FN), "specificity": (TN, FP), "precision": (TP, FP), "npv": (TN, FN)}
 _BENEFIT = replace(net_benefit("net_benefit", 0.5), range=(0.0, 1.0))
+# Up to this many cuts, a pass for each is quicker than a search for each row.
+_FEW_CUTS = 4
 # Rows whose search for their step stays in the cache.
 _TILE = 1024
 
@@ -68,7 +70,7 @@ class CurveSample(RankedRows):
 
     @classmethod
     def of(cls, problems: Problems, steps: Steps, intervals: Intervals) -> "CurveSample":
-        """For a two-class problem. With weights or clusters, the steps must have `cells`."""
+        """For a two-class problem. The steps must have `cells` if `needs_cells(problems)`."""
         units = Units(problems, problems.predictions.cluster)
         sample = cls(steps, units.counts(), intervals, clusters=units if units.clustered else None)
         if (weights := problems.weights) is not None:
@@ -216,11 +218,19 @@ def _of_places(counts: SampleCounts, segment: Indexes) -> SampleCounts:
 def cut_steps(problems: Problems, scores: Scores, cuts: Scores) -> Steps:
     """A step for each falling cut, as if the scores between two were tied, and one for the rest."""
     bounds = np.arange(len(problems.bounds)) * (len(cuts) + 1)
-    rows, cells = np.zeros((bounds[-1], 3), np.int64), np.empty(len(scores), np.uint32)
-    _cut(read_only(scores), read_only(problems.labels), problems.bounds, cuts, rows.ravel(), cells)
-    rows = rows.astype(float)
+    column = (read_only(scores), read_only(problems.labels), problems.bounds, cuts)
+    rows, cells = np.zeros((bounds[-1], 3)), None
+    if len(cuts) > _FEW_CUTS or needs_cells(problems):
+        cells = np.empty(len(scores), np.uint32)
+        _search_cuts(*column, rows.ravel(), cells)
+    else:
+        _count_cuts(*column, rows)
     counts = rows if problems.weights is None else _by_cell(cells, problems.weights, rows)
     return whole_curves(counts, rows, bounds, cells)
+
+
+def needs_cells(problems: Problems) -> bool:
+    return problems.weights is not None or problems.predictions.cluster is not None
 
 
 def _by_cell(cells: Cells | None, values: Floats, like: Floats) -> Floats:
@@ -230,7 +240,7 @@ def _by_cell(cells: Cells | None, values: Floats, like: Floats) -> Floats:
 
 
 @kernel
-def _cut(
+def _search_cuts(
     scores: Scores, is_positive: Flags, bounds: Indexes, cuts: Scores, rows: Floats, cells: Cells
 ) -> None:
     """A binary search, of which many rows take each round together, so that none waits."""
@@ -247,3 +257,22 @@ def _cut(
             for row in tile:
                 cells[row] = 3 * (segment * (len(cuts) + 1) + cells[row]) + TIED - is_positive[row]
                 rows[cells[row]] += 1
+
+
+@kernel
+def _count_cuts(
+    scores: Scores, is_positive: Flags, bounds: Indexes, cuts: Scores, rows: Floats
+) -> None:
+    """A pass for each cut, which vectorises."""
+    for segment in range(len(bounds) - 1):
+        tp = called = 0
+        for at in range(len(cuts) + 1):
+            step = segment * (len(cuts) + 1) + at
+            rows[step, HIT], rows[step, TIED] = -tp, tp - called
+            tp = called = 0
+            for row in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
+                reaches = at == len(cuts) or scores[row] >= cuts[at]
+                called += reaches
+                tp += reaches & is_positive[row]
+            rows[step, HIT] += tp
+            rows[step, TIED] += called - tp

@@ -1,4 +1,4 @@
-"""Points along a curve, and the counts at each of its thresholds."""
+"""Points along a curve that straight lines may join."""
 
 import math
 
@@ -135,66 +135,3 @@ def trace(
         if skipped:
             count = _put(xy, ends, count, start, no_step)
         point_bounds[segment + 1] = count
-
-
-@kernel
-def running_totals(table: np.ndarray, bounds: np.ndarray, out: np.ndarray) -> None:
-    """The sums over a segment's positives, and its negatives, before each step and after the last.
-
-    So `out[side, step + segment]` has one more place for each segment.
-    """
-    for segment in range(len(bounds) - 1):
-        positives = negatives = 0.0
-        out[0, bounds[segment] + segment] = out[1, bounds[segment] + segment] = 0.0
-        for step in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
-            positives += table[step, HIT]
-            negatives += table[step, GAP] + table[step, TIED]
-            after = step + uint64(segment + 1)
-            out[0, after], out[1, after] = positives, negatives
-
-
-@kernel
-def cut(
-    scores: np.ndarray,
-    is_positive: np.ndarray,
-    bounds: np.ndarray,
-    cuts: np.ndarray,
-    rows: np.ndarray,
-    cells: np.ndarray,
-) -> None:
-    """Count rows into a step for each of the falling `cuts`, and one for the rest."""
-    for segment in range(len(bounds) - 1):
-        for row in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
-            score, step, left = scores[row], 0, len(cuts)
-            while left > 1:  # a binary search without branches
-                half = left >> 1
-                step += half * (score < cuts[uint64(step + half - 1)])
-                left -= half
-            if left:
-                step += score < cuts[uint64(step)]
-            cell = 3 * (segment * (len(cuts) + 1) + step) + TIED - (is_positive[row] != 0)
-            rows[uint64(cell)] += 1
-            cells[row] = cell
-
-
-@kernel
-def count_cuts(
-    scores: np.ndarray,
-    is_positive: np.ndarray,
-    bounds: np.ndarray,
-    cuts: np.ndarray,
-    rows: np.ndarray,
-) -> None:
-    """As `cut`, for a few cuts and no cells: a pass for each, which vectorises."""
-    for segment in range(len(bounds) - 1):
-        tp = called = 0
-        for at in range(len(cuts) + 1):
-            step = segment * (len(cuts) + 1) + at
-            rows[step, HIT], rows[step, TIED] = -tp, tp - called
-            tp = called = 0
-            for row in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
-                reaches = at == len(cuts) or scores[row] >= cuts[at]
-                called += reaches
-                tp += reaches & is_positive[row]
-            rows[step, HIT] += tp
-            rows[step, TIED] += called - tp

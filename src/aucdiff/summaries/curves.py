@@ -1,22 +1,24 @@
 """ROC and precision-recall curves, as points and as plots."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from itertools import chain
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 
 from aucdiff.array_types import WHOLE, Floats, Indexes, Range
-from aucdiff.data.keyed_tables import Axis, keyed_table, ragged_table
+from aucdiff.data.keyed_tables import keyed_table, ragged_table
 from aucdiff.data.options import check_choice, check_level, check_range
 from aucdiff.data.wording import listed
 from aucdiff.errors import InputError, warn
 from aucdiff.inference.cuts import Intervals
-from aucdiff.inference.designs.folds import FoldDesign, fold_means, refuse_shared_clusters
-from aucdiff.inference.problems import Problems, Sizes
+from aucdiff.inference.designs.folds import FoldDesign, refuse_shared_clusters
+from aucdiff.inference.problems import Problems
+from aucdiff.inference.units import Units
 from aucdiff.kernels.threads import each
 from aucdiff.predictions import Predictions
 from aucdiff.summaries.bands import CURVES, mean_band, trace
@@ -74,7 +76,11 @@ class Curves:
 
     def __init__(self, predictions: Predictions) -> None:
         self.xlim = self.ylim = WHOLE
-        self._by_horizon = {key: _Ranked(own) for key, own in at_each_horizon(predictions).items()}
+        self._by_horizon: dict[float | None, Problems] = {}
+        for horizon, own in at_each_horizon(predictions).items():
+            self._by_horizon[horizon] = problems = problems_with_curves(own, "curves")
+            for note in problems.one_class_notes(Units(problems, None).counts().sizes):
+                warn(note)
 
     @cached_property
     def points(self) -> pd.DataFrame:
@@ -89,7 +95,7 @@ class Curves:
         [0.0, 1.0, 1.0]
         """
         box = (self.xlim, self.ylim)
-        return with_horizons({key: own.points(box) for key, own in self._by_horizon.items()})
+        return with_horizons({key: _points(own, box) for key, own in self._by_horizon.items()})
 
     def part(self, *, xlim: Range = WHOLE, ylim: Range = WHOLE) -> "Curves":
         """What lies inside a box. Its plot shades the box, and gives the areas that `pauc` does.
@@ -152,92 +158,68 @@ class Curves:
 
         check_choice(curve, "curve", CURVES)
         level, box = check_level(level), (self.xlim, self.ylim)
-        first = next(iter(self._by_horizon.values())).problems
-        datasets = 1 if first.predictions.fold is None else first.dataset_codes[-1] + 1
+        first = next(iter(self._by_horizon.values()))
+        is_folded = first.predictions.fold is not None
+        datasets = len(first.dataset_starts) if is_folded else 1
         refuse_too_many(len(self._by_horizon) * len(first.models) * first.class_count * datasets)
-        found = [
-            own.lines(curve, box, level, test_train_ratio) for own in self._by_horizon.values()
+        lines = [_lines(x, curve, box, level, test_train_ratio) for x in self._by_horizon.values()]
+        points, areas, prevalences = zip(*chain(*lines), strict=True)
+        horizons = {} if None in self._by_horizon else {"horizon": list(self._by_horizon)}
+        axes = [
+            {"model": first.models},
+            first.class_axis(),
+            first.dataset_axis if is_folded else {},
         ]
-        keys = pd.concat([own.keys for own in found], ignore_index=True)
-        if len(found) > 1:
-            keys["horizon"] = np.repeat(list(self._by_horizon), [len(own.keys) for own in found])
-        points = [line for own in found for line in own.points]
-        areas = np.concatenate([own.areas for own in found])
-        prevalences = np.concatenate([own.prevalences for own in found])
-        traced = Traced(curve, keys, points, areas, prevalences, box, level=level)
+        keys = keyed_table([horizons, *axes], {})
+        keys = keys[sorted(keys, key=horizons.__contains__)]
+        traced = Traced(curve, keys, list(points), np.array(areas), np.array(prevalences), box)
         if len(first.bounds) > 2:
-            is_folded = first.predictions.fold is not None
-            traced = replace(traced, mean_over="folds" if is_folded else "data sets")
+            traced = replace(traced, mean_over="folds" if is_folded else "data sets", level=level)
         return plot_traced(traced, ax)
 
     def __repr__(self) -> str:
         box = "" if self.xlim == self.ylim == WHOLE else f"; xlim={self.xlim}, ylim={self.ylim}"
-        models = next(iter(self._by_horizon.values())).problems.models
+        models = next(iter(self._by_horizon.values())).models
         return f"<Curves of {listed(models)}{box}: see .points and .plot()>"
 
 
-class _DrawnCurves(NamedTuple):
-    """As the fields of `Traced`."""
+def _points(problems: Problems, box: tuple[Range, Range]) -> pd.DataFrame:
+    def of_column(column: ScoreColumn) -> list[tuple[Indexes, dict[str, Column]]]:
+        steps = column.problems.steps(column.name, 0, every_score=True)
+        scores = steps.thresholds(column.scores)
 
-    keys: pd.DataFrame
-    points: list[Floats]
-    areas: Floats
-    prevalences: Floats
+        def of_curve(curve: str) -> tuple[Indexes, dict[str, Column]]:
+            lengths, x, y, ends = trace(steps, curve, *box)
+            return lengths, {"x": x, "y": y, "threshold": column.shown(scores[ends], ends < 0)}
+
+        return each(of_curve, CURVES, len(scores))
+
+    lengths, columns = zip(*chain(*map_columns(problems, of_column)), strict=True)
+    return ragged_table([*problems.axes(), {"curve": CURVES}], lengths, columns)
 
 
-class _Ranked:
-    """The curves at one horizon, or without any."""
+def _lines(
+    problems: Problems,
+    curve: Literal["roc", "pr"],
+    box: tuple[Range, Range],
+    level: float,
+    test_train_ratio: float | None,
+) -> Iterator[tuple[Floats, float, float]]:
+    """Each line's points, area and prevalence. Over data sets or folds, the mean with its band."""
+    folds = None
+    if len(problems.bounds) > 2:
+        problems, folds = _as_folds(problems, test_train_ratio)
 
-    def __init__(self, predictions: Predictions) -> None:
-        self.problems = problems = problems_with_curves(predictions, "curves")
-        self.steps = problems.map(problems.steps)
-        for steps in self.steps:
-            steps.cells = steps.keys = None  # a plot needs the counts alone
-        self.sizes = Sizes([steps.frame for steps in self.steps[: problems.class_count]])
-        for note in problems.one_class_notes(self.sizes):
-            warn(note)
+    def of_column(column: ScoreColumn) -> Iterable[tuple[Floats, float, float]]:
+        sample = column.curve(Intervals(level, folds=folds))
+        area, prevalence = sample.steps.area(curve, *box), sample.counts.sizes.prevalence[:, 0]
+        if folds is None:
+            return [(np.array(trace(sample.steps, curve, thin=True)[1:3]), *area, *prevalence)]
+        lengths, *rows = mean_band(sample, curve)
+        points = np.split(np.array(rows), lengths.cumsum()[:-1], axis=1)
+        return zip(points, folds.mean(area, 0), folds.mean(prevalence, 0), strict=True)
 
-    def points(self, box: tuple[Range, Range]) -> pd.DataFrame:
-        def of_column(column: ScoreColumn) -> list[tuple[Indexes, dict[str, Column]]]:
-            steps = column.problems.steps(column.name, 0, every_score=True)
-            scores = steps.thresholds(column.scores)
-
-            def of_curve(curve: str) -> tuple[Indexes, dict[str, Column]]:
-                lengths, x, y, ends = trace(steps, curve, *box)
-                return lengths, {"x": x, "y": y, "threshold": column.shown(scores[ends], ends < 0)}
-
-            return each(of_curve, CURVES, len(scores))
-
-        found = [part for parts in map_columns(self.problems, of_column) for part in parts]
-        lengths, columns = zip(*found, strict=True)
-        return ragged_table([*self.problems.axes(), {"curve": CURVES}], lengths, columns)
-
-    def lines(
-        self,
-        curve: Literal["roc", "pr"],
-        box: tuple[Range, Range],
-        level: float,
-        test_train_ratio: float | None,
-    ) -> _DrawnCurves:
-        """Over data sets or folds, the mean curve with its band."""
-        problems = self.problems
-        starts: Indexes = np.zeros(1, np.intp)
-        group_axis: Axis = {}
-        found: Sequence[tuple[np.ndarray, ...]]
-        if len(problems.bounds) > 2:
-            problems, folds = _as_folds(problems, test_train_ratio)
-            starts, group_axis, intervals = folds.starts, folds.axis, Intervals(level, folds=folds)
-            found = map_columns(problems, lambda own: mean_band(own.curve(intervals), curve))
-        else:
-            found = [trace(steps, curve, thin=True)[:3] for steps in self.steps]
-        points: list[Floats] = []
-        for lengths, *rows in found:
-            points += np.split(np.array(rows), np.cumsum(lengths)[:-1], axis=1)
-        ratios = np.zeros(len(starts))
-        areas = [fold_means(steps.area(curve, *box), starts, ratios)[0] for steps in self.steps]
-        keys = keyed_table([{"model": problems.models}, problems.class_axis(), group_axis], {})
-        prevalences = fold_means(self.sizes.prevalence, starts, ratios)[0]
-        return _DrawnCurves(keys, points, np.concatenate(areas), prevalences)
+    return chain(*map_columns(problems, of_column))
 
 
 def _as_folds(problems: Problems, test_train_ratio: float | None) -> tuple[Problems, FoldDesign]:

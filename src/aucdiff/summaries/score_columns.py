@@ -22,7 +22,7 @@ from aucdiff.data.outcomes.time_to_event import TimeToEvent
 from aucdiff.data.wording import listed, option, plain, shown
 from aucdiff.errors import InputError, warn
 from aucdiff.inference.cut_moments import Cuts
-from aucdiff.inference.cuts import CurveSample, Intervals, cut_steps
+from aucdiff.inference.cuts import CurveSample, Intervals, cut_steps, needs_cells
 from aucdiff.inference.designs.follow_up import notes_on_late_horizon, too_few_at_risk
 from aucdiff.inference.estimates import Method
 from aucdiff.inference.problems import Problems
@@ -57,8 +57,7 @@ class ScoreColumn:
     def curve(
         self, intervals: Intervals, *, cells: bool = False, every_score: bool = False
     ) -> CurveSample:
-        problems = self.problems
-        cells = cells or problems.weights is not None or problems.predictions.cluster is not None
+        cells = cells or needs_cells(self.problems)
         return self._sample(
             intervals,
             lambda own: own.problems.steps(self.name, 0, cells=cells, every_score=every_score),

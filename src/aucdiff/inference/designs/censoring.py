@@ -21,7 +21,6 @@ from aucdiff.kernels.sums import row_power_sums
 from aucdiff.kernels.threads import each
 
 
-
 class Censoring:
     """`G` within each group of rows, up to a horizon.
 
@@ -116,7 +115,9 @@ def _fill_weights(
 ) -> None:
     for at in range(len(rows)):
         row = uint64(rows[at])
-        out[at] = (1.0 if weights is None else weights[row]) / before[uint64(cells[row]) // uint64(3)]
+        out[at] = (1.0 if weights is None else weights[row]) / before[
+            uint64(cells[row]) // uint64(3)
+        ]
 
 
 @kernel
