@@ -10,8 +10,8 @@ from typing import Unpack
 import numpy as np
 
 from aucdiff.data.class_columns import require_distinct
-from aucdiff.data.options import Request, check_rows
-from aucdiff.data.roles import FileOptions, check_option_names, taking
+from aucdiff.data.options import Request, check_option_names, check_rows
+from aucdiff.data.roles import FileOptions, taking
 from aucdiff.data.wording import listed, shown
 from aucdiff.errors import InputError
 from aucdiff.kernels.threads import each

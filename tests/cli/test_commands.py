@@ -262,3 +262,8 @@ def test_a_sheet_and_a_local_cluster_give_the_plain_result(tmp_path):
     on_dask = differences("*.parquet", "--dask", "local", "--report", str(report))
     pd.testing.assert_frame_equal(on_dask, expected, rtol=1e-9)
     assert "Precision-recall" in report.read_text(encoding="utf-8")
+
+
+def test_a_bad_setting_is_refused_before_any_fault_of_the_file():
+    done = run("compare", "absent.csv", "--label", "y", "--level", "95")
+    assert done.exit_code == 2 and "level" in done.stderr and "absent" not in done.stderr

@@ -387,3 +387,19 @@ def test_rows_without_a_label_column():
         graded("0,1\n1,1\n0,0\n")
     with pytest.raises(InputError, match="totals row at line 4"):
         graded("q,a,b\nx,1,0\ny,0,0\nAverage,0.5,0\n")
+
+
+@pytest.mark.parametrize("gap", ["", "NA"])
+def test_a_missing_id_among_very_many_is_not_a_cluster(gap):
+    rows = [f"{k % 2},{k % 7 / 8},{gap if k == 9 else f'p{k // 2}'}\n" for k in range(60_000)]
+    Path("many.csv").write_text("y,risk,patient\n" + "".join(rows))
+    with pytest.raises(InputError, match=r"no value for cluster.*line 11"):
+        read("many.csv", label="y", cluster="patient")
+
+
+@pytest.mark.parametrize("note", ["é", '"a, b"', '"two\nlines"', '"two\n1,0.5,lines, or so"'])
+def test_where_a_text_is_cut_into_pieces_changes_nothing(note, monkeypatch):
+    monkeypatch.setattr("aucdiff.reading.formats.content._PIECE_BYTES", 1)
+    rows = "".join(f"{k % 2},{k / 8},{note if k == 3 else 'x'}\n" for k in range(8))
+    Path("cut.csv").write_text(f'\ufeff"y",risk,note\n{rows}', encoding="utf-8")
+    assert read("cut.csv", label="y").scores["risk"][0].tolist() == [k / 8 for k in range(8)]

@@ -4,7 +4,6 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Collection, Hashable, Sequence, Sized
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -261,11 +260,8 @@ def _refuse_case_slips(grouping: Grouping, role: str) -> None:
 
 def tidy_ids(ids: Grouping) -> Grouping:
     """Ids keep their letter case and leading zeros, and lose only the spaces around them."""
-    if ids.names.dtype.kind != "O" or len(ids.names) == 0:
+    if ids.names.dtype.kind not in "OU" or len(ids.names) == 0 or _are_tidy(ids.names):
         return ids
-    with suppress(TypeError):  # some are numbers
-        if _are_tidy(ids.names.tolist()):
-            return ids
     texts = np.fromiter(map(_composed, map(str.strip, map(str, ids.names))), object, len(ids.names))
     if all(map(_WHOLE.fullmatch, texts)):
         texts = np.array([text.removesuffix(".0") for text in texts], object)  # saved as floats
@@ -274,11 +270,18 @@ def tidy_ids(ids: Grouping) -> Grouping:
     return Grouping(recode(ids.codes, merged.codes), merged.names)
 
 
-def _are_tidy(ids: list[str]) -> bool:
-    """Looks at all the ids as one text, since there may be millions."""
-    text = "|".join(["", *ids, ""])
-    plain = text.isascii() and text.isprintable() and _NEVER_IDS.isdisjoint(ids)
-    return plain and not any(flaw in text for flaw in ("| ", " |", ".0|"))
+def _are_tidy(ids: np.ndarray) -> bool:
+    """Makes no Python object for each id, since there may be millions."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    try:
+        texts = pa.array(ids, pa.string())
+    except (TypeError, ValueError):  # some are numbers
+        return False
+    flaws = [pc.is_in(texts, pa.array(_NEVER_IDS)), pc.invert(pc.ascii_is_printable(texts))]
+    flaws += [pc.starts_with(texts, " "), pc.ends_with(texts, " "), pc.ends_with(texts, ".0")]
+    return not any(pc.any(flags).as_py() for flags in flaws)
 
 
 def _squeezed(name: object) -> str:

@@ -38,10 +38,11 @@ class Wanted:
     @property
     def landmark(self) -> str | None:
         """The name of a column that the header must hold, if one is known."""
-        roles = (
-            ["label"] if self.has_labels else ["row_id", "model"] if self.for_scores else ["row_id"]
-        )
-        return next((self.request.roles[r][0] for r in roles if r in self.request.roles), None)
+        roles = self.request.roles
+        if self.has_labels:
+            return roles["label"][0]
+        names = roles.get("row_id") or (roles.get("model") if self.for_scores else None)
+        return names[0] if names else None
 
     def roles_in(self, names: Sequence[str], source: str) -> Roles:
         roles = self.request.roles | {"where": tuple(self.request.where)}

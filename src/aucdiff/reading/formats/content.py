@@ -5,7 +5,9 @@ import json
 import mmap
 import re
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -17,8 +19,8 @@ from aucdiff.kernels.threads import each
 LONG_TEXT = 200  # characters, beyond which a column of text that no option names is not read
 SUPPORTED = "Save it as CSV, Parquet, Feather, JSON, JSON Lines, xlsx, npy or npz."
 _HEAD_BYTES = 1 << 16
-PIECE_BYTES = 1 << 22  # of text, for one thread at a time
-ROW_BYTES = 40  # of a typical row, to judge whether threads are worth starting
+_PIECE_BYTES = 1 << 22
+_LINE = re.compile(rb"[^\r\n]*(\r\n|\r|\n|\Z)")
 # By the start of the file.
 _FORMATS = {
     "Parquet": rb"PAR1\x15",
@@ -92,16 +94,34 @@ class Text:
 
     @classmethod
     def of(cls, content: Content) -> "Text":
-        data = content.mapped()
-        codes = np.frombuffer(data, np.uint8)
-        pieces = [codes[at : at + PIECE_BYTES] for at in range(0, len(data), PIECE_BYTES)]
-        if max(each(np.max, pieces, len(data) // ROW_BYTES), default=0) < 128:
-            return cls(data)  # ASCII has nothing to decode
+        text = cls(content.mapped())
+        with suppress(pa.ArrowInvalid):
+            each(text._validate, text.pieces(0), text.likely_rows)
+            return text
         from bs4 import UnicodeDammit
 
-        decoded = UnicodeDammit(data[:], user_encodings=["utf-8", "windows-1252"])
+        decoded = UnicodeDammit(text.data[:], user_encodings=["utf-8", "windows-1252"])
         return cls((decoded.unicode_markup or "").encode())
 
+    def _validate(self, piece: tuple[int, int]) -> None:
+        buffers = [None, pa.py_buffer(np.array(piece, np.int64)), pa.py_buffer(self.data)]
+        pa.Array.from_buffers(pa.large_string(), 1, buffers).validate(full=True)
+
+    @property
+    def likely_rows(self) -> int:
+        return len(self.data) // 40
+
+    def pieces(self, start: int) -> list[tuple[int, int]]:
+        """Spans of whole lines, each a job for a thread."""
+        cuts = [start]
+        while cuts[-1] < len(self.data):
+            cuts.append(self.data.find(b"\n", cuts[-1] + _PIECE_BYTES) + 1 or len(self.data))
+        return list(pairwise(cuts))
+
     def open(self) -> TextIO:
-        """Lines keep their own endings, so that they add up to the bytes."""
-        return io.TextIOWrapper(pa.BufferReader(self.data), "utf-8", newline="")
+        """Lines keep their own endings."""
+        return io.TextIOWrapper(pa.BufferReader(self.data), "utf-8-sig", newline="")
+
+    def end_of(self, lines: int) -> int:
+        """The number of bytes in the first lines."""
+        return max((line.end() for line in islice(_LINE.finditer(self.data), lines)), default=0)

@@ -8,8 +8,8 @@ import operator
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import chain, islice, pairwise
+from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ from aucdiff.data.wording import shown
 from aucdiff.errors import InputError
 from aucdiff.kernels.threads import each
 from aucdiff.reading.columns import Column, ColumnTable, others
-from aucdiff.reading.formats.content import LONG_TEXT, PIECE_BYTES, ROW_BYTES, SUPPORTED, Text
+from aucdiff.reading.formats.content import LONG_TEXT, SUPPORTED, Text
 from aucdiff.reading.formats.header import SEPARATORS, Header, Record, find_header, records
 from aucdiff.reading.formats.number_text import (
     MISSING_SPELLINGS,
@@ -147,7 +147,7 @@ class Lines:
         # Only now, since it imports pandas, which need not delay the parse.
         from aucdiff.reading.formats.text_cells import converted
 
-        return converted(table, dialect.label, dialect.of_names, dialect.notation)
+        return converted(table, dialect.of_names, dialect.label)
 
     def place(self, row: int) -> str:
         line, _ = next(islice(self._records(), row, None), (self.skipped + row + 1, None))
@@ -155,15 +155,14 @@ class Lines:
 
     def _by_arrow(self, meanwhile: Callable[[], object]) -> list[pa.ChunkedArray] | None:
         """The columns, or None if a row needs a closer look."""
-        data, cuts = self.text.data, [self._start]
-        while cuts[-1] < len(data) or len(cuts) == 1:
-            cuts.append(data.find(b"\n", cuts[-1] + PIECE_BYTES) + 1 or len(data))
+        if not (spans := self.text.pieces(self.text.end_of(self.skipped))):
+            return None
         texts = dict.fromkeys(self.dialect.kept, pa.string())
         likely = {k: self.dialect.likely_type(k) for k in self.dialect.kept}
         for types in [likely, texts] if likely != texts else [texts]:
-            jobs = [partial(self._parse, start, end, types) for start, end in pairwise(cuts)]
+            jobs = [partial(self._parse, start, end, types) for start, end in spans]
             with suppress(pa.ArrowInvalid):
-                _, *pieces = each(operator.call, [meanwhile, *jobs], len(data) // ROW_BYTES)
+                _, *pieces = each(operator.call, [meanwhile, *jobs], self.text.likely_rows)
                 columns = pa.concat_tables(pieces).columns[: len(types)]
                 # Only the text tells a blank row from one that has NA in every cell.
                 numeric = [column for column in columns if column.type != pa.string()]
@@ -208,11 +207,6 @@ class Lines:
         ):
             raise pa.ArrowInvalid("a quote spans lines, and may be a stray one")
         return table
-
-    @cached_property
-    def _start(self) -> int:
-        with self.text.open() as stream:
-            return len("".join(islice(stream, self.skipped)).encode())
 
     def _by_rows(self) -> list[pa.ChunkedArray]:
         _refuse_nul(self.text, self.source, len(self.text.data))
@@ -267,7 +261,7 @@ class Lines:
         unquoted = separator.join(c if "\n" in c else c.replace(separator, "") for c in cells)
         lines = [own for own in unquoted.split("\n") if own.strip()]
         # Prose has a space after its commas. A file that does too has one in its header.
-        is_spaced = f"{separator} ".encode() in self.text.data[: self._start]
+        is_spaced = f"{separator} ".encode() in self.text.data[: self.text.end_of(self.skipped)]
         rows = [own.split(separator) for own in lines if is_spaced or f"{separator} " not in own]
         whole = [row for row in rows if len(row) >= width and not "".join(row[width:]).strip()]
         if len(lines) > 1 and 2 * sum(any(map(_is_numeral, row)) for row in whole) > len(lines):

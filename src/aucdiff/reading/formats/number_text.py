@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aucdiff.data.containers import ranks_of_ordered, sliced, to_column
+from aucdiff.data.containers import plain_column, ranks_of_ordered, sliced, to_column
 from aucdiff.data.grouping import factorize
 from aucdiff.data.numbers import Numbers, to_numbers
 from aucdiff.data.wording import Place, first_row, option, shown
@@ -120,6 +120,8 @@ def _dots_in_doubt(texts: list[str], mark: str | None) -> list[str]:
 
 def holds_numbers(values: Sized, what: str) -> bool:
     """Whether a column is meant as numbers, even if words have strayed into it."""
+    if (array := plain_column(values)) is not None:
+        return array.dtype.kind in "biuf"
     for step in (max(1, len(values) // 500), 1):  # a sample may miss all of a sparse column
         cells, missing = to_column(ranks_of_ordered(sliced(values, slice(None, None, step))), what)
         if cells.dtype.kind not in "OUT":

@@ -22,32 +22,27 @@ _LAST_ROWS = 10
 _FEW_LABELS = 20
 
 
-def converted(
-    table: ColumnTable, label: str | None, of_names: set[str], notation: Notation
-) -> ColumnTable:
+def converted(table: ColumnTable, of_names: set[str], label: str | None) -> ColumnTable:
     """`table` has Arrow's columns, of which some may be numbers already."""
 
-    def as_series(column: Column) -> Column:
-        return replace(column, values=_series(column.values))
-
-    def parsed(column: Column) -> Column:
-        if column.values.dtype.kind in "if":
-            return column
-        cells = column.values.array.__arrow_array__()
+    def convert(column: Column) -> Column:
+        cells = column.values
         if column.name in of_names:
-            return replace(column, values=_series(as_names(cells)))
-        numbers = as_numbers(cells, notation)
-        if column.name == label and numbers.type == pa.string():
-            return column  # a class may be called NA
-        return replace(column, values=_series(numbers))
+            cells = as_names(cells)
+        elif cells.type == pa.string():
+            numbers = as_numbers(cells, column.notation or Notation())
+            if column.name != label or numbers.type != pa.string():  # a class may be called NA
+                cells = numbers
+        return replace(column, values=_series(cells))
 
-    table.columns[:] = each(as_series, table.columns, len(table))  # lets Arrow's copy go
     table = _data_rows(table, label) if table.columns else table
-    return replace(table, columns=each(parsed, table.columns, len(table)))
+    return replace(table, columns=each(convert, table.columns, len(table)))
 
 
 def as_numbers(cells: pa.ChunkedArray, notation: Notation) -> pa.ChunkedArray:
     """Text as integers, floats or booleans, if Arrow can tell. The rest is for `parse_numbers`."""
+    if (integers := _cast(cells, pa.int64())) is not None:
+        return integers
     cells = pc.ascii_trim_whitespace(cells)
     cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_SPELLINGS)), None, cells)
     for kind in (pa.int64(), pa.bool_()):
@@ -90,18 +85,18 @@ def _series(cells: pa.ChunkedArray) -> pd.Series:
 
 def _data_rows(table: ColumnTable, label: str | None) -> ColumnTable:
     """Without blank rows, repeated headers and footnotes. A totals row is an error."""
-    columns: list[pd.Series] = [column.values for column in table.columns]
+    columns = [column.values for column in table.columns]
     keep, notes = np.ones(len(table), bool), []
     # A column that parsed as numbers throughout proves that every row is data.
-    if not any(column.dtype.kind in "if" for column in columns):
+    if all(column.type == pa.string() for column in columns):
         at = len(columns) - 1 if label is None else table.names.index(label)
-        trimmed = pc.utf8_trim(pa.array(columns[at]), _PADDING)
+        trimmed = pc.utf8_trim(columns[at], _PADDING)
         suspects = np.flatnonzero(pc.is_in(trimmed, pa.array(["", table.names[at]])))
         blank, repeated = np.ones((2, len(suspects)), bool)
         for name, column in zip(table.names, columns, strict=True):
             if not (blank | repeated).any():
                 break
-            texts = _texts(column.iloc[suspects])
+            texts = _texts(column.take(suspects))
             blank &= texts == ""
             repeated &= texts == ("" if name.startswith("Unnamed: ") else name)
         # Without its label, a row that is empty in the columns read may be a case without a score.
@@ -120,14 +115,14 @@ def _check_last_rows(table: ColumnTable, keep: np.ndarray, label: str | None) ->
     start = max(0, len(keep) - 1000)
     last = (start + np.flatnonzero(keep[start:]))[::-1][:_LAST_ROWS]
     labels = None if label is None else table.columns[table.names.index(label)].values
-    recent = Counter([] if labels is None else _texts(labels.iloc[start:]))
+    recent = Counter([] if labels is None else _texts(labels[start:]))
     has_classes = 0 < len(recent) <= _FEW_LABELS
     notes: list[str] = []
     for row in last.tolist():
-        own_label = "" if labels is None else _texts([labels.iloc[row]])[0]
+        own_label = "" if labels is None else _texts([labels[row]])[0]
         if own_label and recent[own_label] > 1:
             break
-        texts = _texts(column.values.iloc[row] for column in table.columns)
+        texts = _texts(column.values[row] for column in table.columns)
         filled = [text for text in texts if text]
         if len(filled) == 1 and re.search(r"[^\W\d].* |^#", filled[0]):
             keep[row] = False
@@ -138,9 +133,9 @@ def _check_last_rows(table: ColumnTable, keep: np.ndarray, label: str | None) ->
             text
             for text, column in zip(texts, table.columns, strict=True)
             if (has_classes and _TOTAL.match(text) and len(text) < 20)
-            or (_TOTAL.fullmatch(text) and (column.values == text).sum() == 1)
+            or (_TOTAL.fullmatch(text) and pc.sum(pc.equal(column.values, text)).as_py() == 1)
         ]
-        if words or (has_classes and _sums_the_labels(own_label, labels)):
+        if words or (has_classes and _sums_the_labels(own_label, _series(labels))):
             raise InputError(
                 f"There is a totals row at {table.place(row)} "
                 f"({shown(words[0] if words else own_label)}). Remove it."
@@ -163,6 +158,6 @@ def _sums_the_labels(own_label: str, labels: pd.Series) -> bool:
     return own == total or (isinstance(own, float) and abs(own - total / rows) < 0.006)
 
 
-def _texts(cells: Iterable[object]) -> np.ndarray:
-    texts = ["" if pd.isna(cell) else str(cell).strip(_PADDING) for cell in cells]
+def _texts(cells: Iterable[pa.Scalar]) -> np.ndarray:
+    texts = [str(cell).strip(_PADDING) if cell.is_valid else "" for cell in cells]
     return np.array(texts, dtype=object)

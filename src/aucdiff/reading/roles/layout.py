@@ -147,13 +147,10 @@ def _layout(given: Labelled, rules: Rules, questions: list[Question]) -> TableLa
     targets = _two_sides(given.targets, rules)
     if targets.codes is not None and rows is not None:
         targets = targets._replace(codes=targets.codes[rows])
-    taken = {name for names in roles.values() for name in names}
-    free = [Profile(column, rows) for column in table.columns if column.name not in taken]
+    free = [Profile(column, rows) for column in replace(table, roles=roles).without_role()]
     named = [Profile(table[name], rows) for name in roles.get("scores", ())]
     try:
-        choice = (
-            named_models(named, targets, rules) if named else _found(given, free, targets, rules)
-        )
+        choice = named_models(named, targets, rules) if named else _found(given, free, targets)
     except InputError as error:
         if not (others := design_questions(given, free)):
             raise
@@ -189,9 +186,9 @@ def _layout(given: Labelled, rules: Rules, questions: list[Question]) -> TableLa
     return TableLayout(table.source, table.owner, roles, choice, list(dict.fromkeys(not_used)))
 
 
-def _found(given: Labelled, free: list[Profile], targets: Targets, rules: Rules) -> Choice:
+def _found(given: Labelled, free: list[Profile], targets: Targets) -> Choice:
     candidates = [p for p in free if p.column.title is None]  # not those of the truth
-    source = given.table.source
+    source, rules = given.table.source, given.rules
     left_out = {p.name: "times" for p in candidates if "time" in given.roles and p.hint == "time"}
     if not rules.has_classes:
         choice = found_numbers(candidates, rules, source)

@@ -299,11 +299,8 @@ def _not_scores(profile: Profile, targets: Targets) -> str | None:
 def _why_ids(profile: Profile) -> str | None:
     """Whole numbers that never repeat are ids, unless a measurement would plausibly do that."""
     distinct = profile.groups.names
-    count, low, span = (
-        len(distinct),
-        float(distinct[0]),
-        float(distinct[-1]) - float(distinct[0]) + 1,
-    )
+    count, low = len(distinct), float(distinct[0])
+    span = float(distinct[-1]) - low + 1
     rising = (np.diff(profile.groups.codes) > 0).all()
     if rising and span <= len(profile.column) and (count >= 8 or low in (0, 1)):
         return _ROWS
@@ -399,11 +396,9 @@ def scores_of(table: ColumnTable, model: ModelColumns, targets: Targets, rules: 
     if not rules.has_label:
         if rules.positive is None and Profile.of(first).kind != "text":
             return first.numbers
-        words = (
-            first.groups()
-            if first.notation is None
-            else tidy_labels(first.groups(), rules.positive, [])
-        )
+        words = first.groups()
+        if first.notation is not None:
+            words = tidy_labels(words, rules.positive, [])
         return results_of(words, f"column {shown(first.name)}", rules, first.place)
     if model.form == "scores":
         return first.numbers
