@@ -179,7 +179,7 @@ class Profile:
         """The sample's rows by value. Numbers are in their order."""
         if self.values is None:
             return self.sample.groups()
-        values, missing, _ = self.sample.numbers
+        values, missing = self.sample.numbers.values, self.sample.numbers.missing
         return factorize(
             values if missing is None else np.ma.masked_array(values, missing), self.name
         )
