@@ -112,15 +112,10 @@ def pair(
     for part, own in zip(parts[::-1], own_keys[::-1], strict=True):
         leader[own] = part.rows
     leads = leader.take(keys)
-    kept = np.flatnonzero(leads == np.arange(len(leads), dtype=np.int32))
     if check is not None:
         check(leads)
-    labels = {name: _agreed(label, stack, leads, hint) for name, label in stack.labels.items()}
-    numbers = {role: _missing_for_the_case(own, leads) for role, own in stack.numbers.items()}
-    stack = replace(stack, numbers=numbers)
-    _check_agreement(stack, leads)
-
-    paired = replace(stack, labels=labels).without_scores(kept)
+    kept = np.flatnonzero(leads == np.arange(len(leads), dtype=np.int32))
+    paired = _agreed(stack, leads, hint).without_scores(kept)
     if "fold" in stack.groups:
         folds = stack.groups["fold"].codes
         if moved := int(np.count_nonzero(folds != folds[leads])):
@@ -129,20 +124,21 @@ def pair(
                 f"so the folds of {parts[0].title} are used for all."
             )
             warn(paired.notes[-1])
-    in_first = np.zeros(len(leader), bool)
-    in_first[own_keys[0]] = True
+
+    kept_keys = keys.take(kept).astype(np.intp)
+    positions = []  # of each case among a part's rows, or -1
     for part, own in zip(parts, own_keys, strict=True):
-        if not in_first[own].any():
+        by_key = np.full(len(leader), -1, np.int32)
+        by_key[own] = np.arange(len(own), dtype=np.int32)
+        positions.append(by_key.take(kept_keys))
+        if not ((positions[0] >= 0) & (positions[-1] >= 0)).any():
             raise InputError(
                 f"{part.title} and {parts[0].title} share no rows. Check that "
                 f"{option('row_id')} names the same ids in both, and that their folds and data "
                 f"sets have the same names.{hint}"
             )
-    kept_keys = keys.take(kept).astype(np.intp)
-    for part, own in zip(parts, own_keys, strict=True):
-        position = np.full(len(leader), -1, np.int32)
-        position[own] = np.arange(len(own), dtype=np.int32)
-        paired.models |= _gathered(part, position.take(kept_keys), paired, missing)
+    for part, position in zip(parts, positions, strict=True):
+        paired.models |= _gathered(part, position, paired, missing)
     return paired
 
 
@@ -226,8 +222,34 @@ def _keys_by_order(stack: Rows, parts: list[Part], hint: str) -> np.ndarray:
     return keys
 
 
-def _agreed(labels: Grouping, stack: Rows, leads: np.ndarray, hint: str) -> Grouping:
-    """Label codes in which a case has no label if any of its rows has none."""
+def _agreed(stack: Rows, leads: np.ndarray, hint: str) -> Rows:
+    """Rows that pair must agree in all that describes the case, though their folds may differ.
+
+    A case lacks its label, or a number such as its time, if any of its rows does.
+    """
+    labels = {name: _agreed_label(own, stack, leads, hint) for name, own in stack.labels.items()}
+    groups = {f"value in column {name!r}": own for name, own in stack.slices.items()}
+    for role in stack.groups.keys() - {*BLOCKS, "fold", "row_id"}:
+        groups[OPTIONS[role].noun or f"value for {option(role)}"] = stack.groups[role]
+    differing = {what: own.codes != own.codes[leads] for what, own in groups.items()}
+    numbers = {}
+    for role, column in stack.numbers.items():
+        absent = None if column.missing is None else np.isin(leads, leads[column.missing])
+        numbers[role] = column.without(absent)
+        values = numbers[role].with_nan()
+        differing["weight" if role == "weights" else role] = _differ(values, values[leads])
+    for what, differs in sorted(differing.items()):
+        if differs.any():
+            row = first_row(differs)
+            raise InputError(
+                f"The {what} differs between {stack.place(int(leads[row]))} and "
+                f"{stack.place(row)}, which are paired as one row. "
+                f"{'Correct one.' if 'row_id' in stack.groups else _USE_IDS}"
+            )
+    return replace(stack, labels=labels, numbers=numbers)
+
+
+def _agreed_label(labels: Grouping, stack: Rows, leads: np.ndarray, hint: str) -> Grouping:
     codes = labels.codes
     leading = codes.take(leads)
     differs = (codes != leading) & (codes >= 0) & (leading >= 0)
@@ -244,32 +266,6 @@ def _agreed(labels: Grouping, stack: Rows, leads: np.ndarray, hint: str) -> Grou
     agreed = codes.copy()
     agreed[leads[codes < 0]] = -1
     return Grouping(agreed, labels.names)
-
-
-def _missing_for_the_case(column: Numbers, leads: np.ndarray) -> Numbers:
-    """Likewise for a number, such as a time."""
-    if column.missing is None:
-        return column
-    return column.without(np.isin(leads, leads[column.missing]))
-
-
-def _check_agreement(stack: Rows, leads: np.ndarray) -> None:
-    """Rows that pair must agree in all that describes the case. Their folds may differ."""
-    groups = {f"value in column {name!r}": own for name, own in stack.slices.items()}
-    for role in stack.groups.keys() - {*BLOCKS, "fold", "row_id"}:
-        groups[OPTIONS[role].noun or f"value for {option(role)}"] = stack.groups[role]
-    differing = {what: own.codes != own.codes[leads] for what, own in groups.items()}
-    for role, column in stack.numbers.items():
-        values = column.with_nan()
-        differing["weight" if role == "weights" else role] = _differ(values, values[leads])
-    for what, differs in sorted(differing.items()):
-        if differs.any():
-            row = first_row(differs)
-            raise InputError(
-                f"The {what} differs between {stack.place(int(leads[row]))} and "
-                f"{stack.place(row)}, which are paired as one row. "
-                f"{'Correct one.' if 'row_id' in stack.groups else _USE_IDS}"
-            )
 
 
 def _gathered(part: Part, position: np.ndarray, paired: Rows, missing: str) -> dict[str, Model]:
