@@ -10,14 +10,17 @@ latest time to the earliest counts each row's pairs as the early one, and one sw
 from typing import NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 from numpy import uint64
 
-from aucdiff.array_types import Flags, Floats, Indexes, Keys, Scores
+from aucdiff.array_types import Cells, Flags, Floats, Indexes, Scores
 from aucdiff.data.outcomes.time_to_event import COMPETING, EVENT
-from aucdiff.kernels.areas import GAP
-from aucdiff.kernels.jit import inlined, summing_kernel
+from aucdiff.kernels.jit import inlined, kernel
 from aucdiff.kernels.steps import rank_rows, sorted_words
-from aucdiff.metrics.from_columns import ColumnJob, ColumnMetric, segment_sums, spread_over
+from aucdiff.kernels.sums import add_by_code, prefetch
+from aucdiff.metrics.from_columns import ColumnJob, ColumnMetric, spread_over
 from aucdiff.metrics.metric import (
     ClassSizes,
     EffectiveSample,
@@ -31,11 +34,12 @@ from aucdiff.metrics.roc_area import ROC_AREA
 class Pairs(NamedTuple):
     """Pairs that each weigh their early row's `early` times their late row's `late`.
 
-    Rows are in `order`, which runs through each segment from the latest time to the earliest.
+    All but `is_early` are in `order`, which runs through each segment from the latest time to the
+    earliest.
     """
 
-    order: Indexes
     is_early: Flags
+    order: Indexes
     early: Floats
     late: Floats
     ties_last: Flags  # whether a row and the one before are early at one time, and so no pair
@@ -49,31 +53,44 @@ class Pairs(NamedTuple):
 
         Without `late`, every weight is 1.
         """
-        unsigned, row_bits = sorted_words(early == 0, time, bounds, with_rows=True)
-        words = unsigned.view(np.int64)
-        order, keys = words & ((1 << row_bits) - 1), words >> row_bits
-        is_early, ties_last = (keys & 1).astype(bool), np.zeros(len(time) + 1, bool)
-        ties_last[1:-1] = is_early[1:] & (keys[1:] == keys[:-1])
+        is_early = early.astype(bool)
+        words, row_bits = sorted_words(~is_early, time, bounds, with_rows=True)
+        order = words.view(np.int64) & ((1 << row_bits) - 1)
+        words >>= row_bits  # which leaves the time, and a last bit for an early row
+        in_order, ties_last = words.astype(np.uint8) & 1, np.zeros(len(time) + 1, bool)
+        ties_last[1:-1] = in_order[1:] & (words[1:] == words[:-1])
         ties_last[bounds] = False
         if late is None:
-            return cls(order, is_early, is_early * 1.0, np.ones(len(time)), ties_last, bounds)
-        return cls(order, is_early, early[order].astype(float), late[order], ties_last, bounds)
+            return cls(is_early, order, in_order * 1.0, np.ones(len(time)), ties_last, bounds)
+        return cls(is_early, order, early.take(order), late.take(order), ties_last, bounds)
 
-    def partners(self, scores: Scores, both_ways: bool) -> Floats:
-        """The weight of each row's partners, as [early or late, concordant or all, row]."""
-        steps = rank_rows(self.is_early, scores.take(self.order), bounds=self.bounds)
-        assert steps.cells is not None
+    def count(self, scores: Scores, as_early: Floats, as_late: Floats | None) -> Floats:
+        """The weight of the pairs, as [concordant or all, segment].
+
+        Adds the weight of each row's partners to the two arrays of [concordant or all, row].
+        """
         # Only the early rows' scores need ranks of their own. The others share those between.
-        step = steps.cells // 3
-        ranks, rank_bounds = 2 * step + (steps.cells - 3 * step != GAP), 2 * steps.bounds
-        found = np.empty((1 + both_ways, 2, len(scores)))
-        tree = np.empty(2 * int(np.diff(rank_bounds).max(initial=0)) + _BRANCHES * _MOST_LEVELS * 2)
+        steps = rank_rows(self.is_early, scores, bounds=self.bounds)
+        assert steps.cells is not None
+        ranks, rank_bounds = (2 * steps.cells.take(self.order) + 1) // 3, 2 * steps.bounds
+        tree = np.empty(
+            int(1.2 * np.diff(rank_bounds).max(initial=0)) + _BRANCHES * _MOST_LEVELS * 2
+        )
         tree = tree[-tree.ctypes.data // 8 % 8 :]  # so that a node is one line of the cache
         places = (ranks, rank_bounds, self.ties_last, self.bounds, tree)
-        _sweep(self.early, self.late, False, *places, found[0])
-        if both_ways:
-            _sweep(self.late, self.early, True, *places, found[1])
-        return found
+        totals = np.empty((2, len(self.bounds) - 1))
+        if as_late is not None:
+            _sweep(self.late, self.early, True, *places, as_late, totals)
+        _sweep(self.early, self.late, False, *places, as_early, totals)
+        return totals
+
+    def influences(self, partners: Floats, value: Floats, total: Floats) -> Floats:
+        """Concordant partners less C times all, over all pairs. It overwrites `partners`."""
+        concordant, every = partners
+        every *= spread_over(value, self.bounds)
+        concordant -= every
+        concordant /= spread_over(total, self.bounds)
+        return concordant
 
 
 class Harrell(ColumnMetric):
@@ -90,15 +107,11 @@ class Harrell(ColumnMetric):
         pairs = Pairs.of(time, early, weights, rows.bounds)
 
         def of_column(scores: Scores, out: Floats | None) -> Floats:
-            found = pairs.partners(scores, both_ways=out is not None)
-            concordant, total = (segment_sums(own * pairs.early, rows.bounds) for own in found[0])
+            partners = np.zeros((2, len(scores)))
+            concordant, total = pairs.count(scores, partners, None if out is None else partners)
             value = concordant / total
             if out is not None:
-                own, own_total = np.add(found[0], found[1], out=found[0])
-                own_total *= spread_over(value, rows.bounds)
-                own -= own_total
-                own /= spread_over(total, rows.bounds)
-                out[pairs.order] = own
+                out[pairs.order] = pairs.influences(partners, value, total)
             return value
 
         return of_column
@@ -133,24 +146,23 @@ class Uno(Harrell):
             kinds.append((Pairs.of(backwards, *sides, bounds), 1, 1))
 
         def of_column(scores: Scores, out: Floats | None) -> Floats:
-            # Each row's pairs, and the same counted once for each 1 / G of its own that they hold.
-            own, through_censoring = np.zeros((2, 2, len(scores)))
-            for pairs, *powers in kinds:
-                counted = pairs.partners(scores, both_ways=True)
-                for found, side, power in zip(
-                    counted, (pairs.early, pairs.late), powers, strict=True
-                ):
-                    by_row = np.empty_like(found)
-                    by_row[:, pairs.order] = found * side
-                    own += by_row
-                    through_censoring += power * by_row
-            concordant, total = segment_sums(own, bounds) / 2  # a pair has two rows
+            partners = np.zeros((len(kinds), 2, 2, len(scores)))
+            concordant, total = sum(
+                pairs.count(scores, *own) for (pairs, *_), own in zip(kinds, partners, strict=True)
+            )
             value = concordant / total
             if out is not None:
-                c, all_pairs = spread_over(value, bounds), spread_over(total, bounds)
-                out[:] = (own[0] - c * own[1]) / all_pairs / weights
-                indirect = (through_censoring[0] - c * through_censoring[1]) / all_pairs
-                out += follow_up.censoring_term(np.nan_to_num(indirect))
+                # Each row's whole influence, and the same once for each 1 / G of its own in it.
+                direct, indirect = np.zeros((2, len(scores)))
+                for (pairs, early_power, late_power), own in zip(kinds, partners, strict=True):
+                    as_early = pairs.early * pairs.influences(own[0], value, total)
+                    as_late = pairs.late * pairs.influences(own[1], value, total)
+                    add_by_code(pairs.order, as_early + as_late, direct)
+                    add_by_code(
+                        pairs.order, early_power * as_early + late_power * as_late, indirect
+                    )
+                indirect[np.isnan(indirect)] = 0.0
+                out[:] = direct / weights + follow_up.censoring_term(indirect)
             return value
 
         return of_column
@@ -162,82 +174,101 @@ def _has_event(follow_up: FollowUp) -> Flags:
 
 # A tree of running sums, as Fenwick's, but with wide nodes that one vector addition updates.
 _BITS, _MOST_LEVELS = 3, 11
-_AHEAD = 128  # rows
+_AHEAD = 16  # rows
 _BRANCHES = 1 << _BITS
-# [is a leaf, the branch of a new row, any branch]: how much of the row lies below that branch.
-_SHARES = np.array([np.tri(_BRANCHES, k=-1).T, np.tri(_BRANCHES, k=-1).T + np.eye(_BRANCHES) / 2])
+
+
+@intrinsic
+def _add_to_node(typing_context, address, branch, at_branch, past_branch):  # type: ignore[no-untyped-def]
+    """`node[branch] += at_branch` and `node[branch + 1:] += past_branch`, as one vector addition.
+
+    numba would make a loop this short into single additions, which take three times as long.
+    """
+
+    def emit(context, builder, signature, arguments):  # type: ignore[no-untyped-def]
+        def repeated(value: ir.Value) -> ir.Value:
+            vector = ir.VectorType(value.type, _BRANCHES)(None)
+            for lane in range(_BRANCHES):
+                vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
+            return vector
+
+        own, at, past = map(repeated, arguments[1:])
+        lanes, node = (
+            own.type(list(range(_BRANCHES))),
+            builder.inttoptr(arguments[0], at.type.as_pointer()),
+        )
+        added = builder.select(builder.icmp_signed("==", lanes, own), at, at.type(None))
+        added = builder.select(builder.icmp_signed(">", lanes, own), past, added)
+        builder.store(builder.fadd(builder.load(node, align=8), added), node, align=8)
+
+    return types.void(types.uint64, types.int64, types.float64, types.float64), emit
 
 
 @inlined
-def _add(tree: Floats, starts: Keys, levels: int, rank: uint64, weight: float) -> None:
-    for level in range(levels):
-        place = rank >> uint64(_BITS * level)
-        branch = place & uint64(_BRANCHES - 1)
-        node, is_leaf = starts[level] + place - branch, uint64(1 if level == 0 else 0)
-        for other in range(uint64(_BRANCHES)):
-            tree[node + other] += weight * _SHARES[is_leaf, branch, other]
+def _add(tree: Floats, start: uint64, place: uint64, own: float, weight: float) -> None:
+    branch = place & uint64(_BRANCHES - 1)
+    address = tree.ctypes.data + uint64(tree.itemsize) * (start + place - branch)
+    _add_to_node(address, branch, own, weight)
 
 
-@inlined
-def _total_below(tree: Floats, starts: Keys, levels: int, rank: uint64) -> float:
-    """With half the weight of the rank itself."""
-    total = 0.0
-    for level in range(levels):
-        total += tree[starts[level] + (rank >> uint64(_BITS * level))]
-    return total
-
-
-@summing_kernel
+@kernel
 def _sweep(
     asks: Floats,
     gives: Floats,
     from_earliest: bool,
-    ranks: Indexes,
+    ranks: Cells,
     rank_bounds: Indexes,
     ties_last: Flags,
     bounds: Indexes,
     tree: Floats,
     out: Floats,
+    totals: Floats,
 ) -> None:
-    """For each row that asks, the weight given by the rows before it: concordant, and in all.
+    """To each row that asks, add the weight given by the rows before it: concordant, and in all.
 
     Ranks count from the highest score. A partner is concordant if it has the lower score when the
     sweep starts from the latest time, and the higher when from the earliest. Rows that give nothing
     are added all the same, which costs less than a branch that cannot be predicted.
     """
-    starts = np.zeros(_MOST_LEVELS + 1, np.uint64)  # of each level in the tree
+    starts, bits = np.zeros(_MOST_LEVELS + 1, np.uint64), uint64(_BITS)  # of each level in the tree
     for segment in range(len(bounds) - 1):
-        lowest = rank_bounds[segment]
-        nodes, levels = rank_bounds[segment + 1] - lowest, 0
+        lowest = uint64(rank_bounds[segment])
+        nodes, levels = rank_bounds[segment + 1] - rank_bounds[segment], 0
         while levels == 0 or nodes > 1:
             nodes = (nodes + _BRANCHES - 1) >> _BITS
             starts[levels + 1] = starts[levels] + uint64(nodes * _BRANCHES)
             levels += 1
-        for at in range(starts[levels]):
-            tree[at] = 0.0
+        tree[: starts[levels]] = 0.0
         step = -1 if from_earliest else 1
         first = bounds[segment + 1] - 1 if from_earliest else bounds[segment]
-        added, given = 0, 0.0
         size = bounds[segment + 1] - bounds[segment]
+        added, given, all_concordant, all_pairs = 0, 0.0, 0.0, 0.0
         for seen in range(size):
-            if seen % _AHEAD == 0:  # a tight loop fetches many leaves into the cache at once
-                for ahead in range(seen, min(seen + _AHEAD, size)):
-                    own = uint64(first + step * ahead)
-                    leaf = uint64(ranks[own] - lowest)
-                    out[0, own] = (
-                        tree[leaf] + tree[starts[1 if levels > 1 else 0] + (leaf >> uint64(_BITS))]
-                    )
+            leaf = ranks[uint64(first + step * min(seen + _AHEAD, size - 1))] - lowest
+            prefetch(tree.ctypes.data + uint64(tree.itemsize) * leaf)
+            prefetch(tree.ctypes.data + uint64(tree.itemsize) * (starts[1] + (leaf >> bits)))
             row = uint64(first + step * seen)
-            higher = _total_below(tree, starts, levels, uint64(ranks[row] - lowest))
-            concordant = higher if from_earliest else given - higher
-            out[0, row], out[1, row] = concordant * (asks[row] > 0), given * (asks[row] > 0)
+            higher, place = 0.0, ranks[row] - lowest
+            for level in range(levels):
+                higher += tree[starts[level] + place]
+                place >>= bits
+            concordant, does_ask = higher if from_earliest else given - higher, asks[row] > 0
+            out[0, row] += concordant * does_ask
+            out[1, row] += given * does_ask
+            all_concordant += asks[row] * concordant
+            all_pairs += asks[row] * given
             if ties_last[row + uint64(0 if from_earliest else 1)]:
                 continue  # it waits until the last of its ties has asked
             while added <= seen:
                 own = uint64(first + step * added)
-                _add(tree, starts, levels, uint64(ranks[own] - lowest), gives[own])
-                given += gives[own]
+                place, weight = ranks[own] - lowest, gives[own]
+                _add(tree, starts[0], place, weight / 2, weight)  # a tied score counts a half
+                for level in range(1, levels):
+                    place >>= bits
+                    _add(tree, starts[level], place, 0.0, weight)
+                given += weight
                 added += 1
+        totals[0, segment], totals[1, segment] = all_concordant, all_pairs
 
 
 HARRELL_C = Harrell(

@@ -7,6 +7,7 @@ import numpy as np
 
 from aucdiff.array_types import Flags, Floats, Indexes, Scores, read_only
 from aucdiff.kernels.areas import HIT
+from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.steps import sort_rows
 from aucdiff.kernels.sums import add_by_code
 from aucdiff.kernels.threads import each
@@ -46,6 +47,8 @@ def measure_from_columns(metric: ColumnMetric, rows: ScoredRows, influences: boo
 
 def segment_sums(values: Floats | Flags, bounds: Indexes) -> Floats:
     """Along the last axis, between each two bounds. `reduceat` would misread an empty segment."""
+    if len(bounds) == 2:
+        return values[..., bounds[0] : bounds[1]].sum(axis=-1, keepdims=True, dtype=np.float64)
     filled = np.flatnonzero(np.diff(bounds))
     sums = np.zeros((*values.shape[:-1], len(bounds) - 1))
     sums[..., filled] = np.add.reduceat(values, bounds[filled], axis=-1)
@@ -79,7 +82,17 @@ class TiedRuns(NamedTuple):
         add_by_code(self.of_row, read_only(np.ascontiguousarray(values, np.float64)), sums)
         return sums
 
-    def above(self, sums: Floats) -> Floats:
-        """From a number for each run to its total over the segment's higher runs."""
-        before = sums.cumsum() - sums
-        return before - spread_over(before[self.bounds[:-1]], self.bounds)
+    def above(self, sums: Floats, own_share: float = 0.0) -> Floats:
+        """From a number for each run to its total over the higher runs, and a share of its own."""
+        out = np.empty(len(sums))
+        _totals_above(sums, self.bounds, own_share, out)
+        return out
+
+
+@kernel
+def _totals_above(sums: Floats, bounds: Indexes, own_share: float, out: Floats) -> None:
+    for segment in range(len(bounds) - 1):
+        total = 0.0
+        for run in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
+            out[run] = total + own_share * sums[run]
+            total += sums[run]

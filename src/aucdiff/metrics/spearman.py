@@ -1,5 +1,7 @@
 """Spearman's correlation: Pearson's, of the mid-ranks of the outcome and of the prediction."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from aucdiff.array_types import Floats, Scores
@@ -14,45 +16,54 @@ from aucdiff.metrics.interval_rules import ShareRule
 from aucdiff.metrics.metric import ClassSizes, ScoredRows
 
 
+class _Ranks(NamedTuple):
+    """Mid-ranks as shares of each segment's weight, less a half."""
+
+    runs: TiedRuns
+    of_run: Floats
+    of_row: Floats
+    weighted: Floats  # each row's, times its weight
+    variance: Floats  # [segment]
+    # What a row of each run adds to that: by its own rank, and by raising the ranks above it.
+    spread: Floats
+
+    @classmethod
+    def of(cls, values: Scores, rows: ScoredRows, total: Floats) -> "_Ranks":
+        runs = TiedRuns.of(values, rows.bounds)
+        weights = runs.rows if rows.weights is None else runs.sums(rows.weights)
+        shares = weights / spread_over(total, runs.bounds)
+        of_run = 0.5 - runs.above(shares, 0.5)
+        of_run[spread_over(np.diff(runs.bounds) <= 2, runs.bounds)] = 0.0  # all are tied
+        of_row, sums = of_run.take(runs.of_row), shares * of_run
+        weighted = of_row if rows.weights is None else of_row * rows.weights
+        variance = segment_sums(sums * of_run, runs.bounds)
+        return cls(runs, of_run, of_row, weighted, variance, of_run**2 + 2 * runs.above(sums, 0.5))
+
+
 class Spearman(ColumnMetric):
     def job(self, rows: ScoredRows) -> ColumnJob:
-        weights = np.ones(len(rows.labels)) if rows.weights is None else rows.weights
-        total = spread_over(segment_sums(weights, rows.bounds), rows.bounds)
-        shares = weights / total
-
-        def mean(values: Floats) -> Floats:
-            return segment_sums(shares * values, rows.bounds)
-
-        def mean_above(runs: TiedRuns, values: Floats | float) -> Floats:
-            """For each row, the mean of `values` with 0 for lower rows, and half for tied ones."""
-            sums = runs.sums(shares * values)
-            return (runs.above(sums) + sums / 2)[runs.of_row]
-
-        def centred_ranks(runs: TiedRuns) -> Floats:
-            is_constant = spread_over(np.diff(runs.bounds) <= 2, rows.bounds)
-            return np.where(is_constant, 0.0, 0.5 - mean_above(runs, 1.0))
-
-        def of_variance(runs: TiedRuns, ranks: Floats) -> Floats:
-            """A row counts with its own rank, and by raising the ranks of the rows above it."""
-            return (ranks**2 + 2 * mean_above(runs, ranks)) / spread_over(
-                mean(ranks**2), rows.bounds
-            )
-
-        y_runs = TiedRuns.of(rows.labels, rows.bounds)
-        y = centred_ranks(y_runs)
+        bounds, weights = rows.bounds, rows.weights
+        total = np.diff(bounds) if weights is None else segment_sums(weights, bounds)
+        with np.errstate(invalid="ignore"):  # a segment may be empty
+            observed = _Ranks.of(rows.labels, rows, total)
 
         def of_column(scores: Scores, out: Floats | None) -> Floats:
-            x_runs = TiedRuns.of(scores, rows.bounds)
-            x = centred_ranks(x_runs)
-            scale = np.sqrt(mean(x**2) * mean(y**2))
-            value = mean(x * y) / scale
+            x, y = _Ranks.of(scores, rows, total), observed
+            y_sums = x.runs.sums(y.weighted)
+            scale = np.sqrt(x.variance * y.variance)
+            value = segment_sums(x.of_run * y_sums, x.runs.bounds) / total / scale
             if out is not None:
-                # The three terms have means of 3 r, 3 and 3, which cancel.
-                of_covariance = x * y + mean_above(x_runs, y) + mean_above(y_runs, x)
-                of_variances = of_variance(x_runs, x) + of_variance(y_runs, y)
-                out[:] = of_covariance / spread_over(scale, rows.bounds)
-                out -= spread_over(value, rows.bounds) * of_variances / 2
-                out /= total
+                # The covariance and the two variances give terms whose means cancel.
+                np.multiply(x.of_row, y.of_row, out=out)
+                out /= spread_over(scale * total, bounds)
+                for own, other_sums in (x, y_sums), (y, y.runs.sums(x.weighted)):
+                    by_run = own.runs.above(other_sums, 0.5)
+                    by_run /= spread_over(scale * total * total, own.runs.bounds)
+                    by_run -= (
+                        spread_over(value / (2 * total * own.variance), own.runs.bounds)
+                        * own.spread
+                    )
+                    out += by_run.take(own.runs.of_row)
             return value
 
         return of_column
