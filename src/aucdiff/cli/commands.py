@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 import click
@@ -80,6 +81,7 @@ def compare(
         from aucdiff.results.gate import check_requirement
         from aucdiff.results.settings import Settings
 
+        import_module("aucdiff.comparison.compare")
         if metrics or not names_outcome:  # an outcome's default metrics are known once it is read
             own = dict(settings, metrics=metrics)
             check_ratio(own.pop("test_train_ratio", None))

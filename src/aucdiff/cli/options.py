@@ -87,11 +87,7 @@ class InputFiles(NamedTuple):
         """`check` refuses bad settings. It imports much, so it runs while a file is parsed."""
         from aucdiff.sources import read_while
 
-        def start_up() -> object:
-            check()
-            return aucdiff.compare  # whose first use imports the rest
-
-        return read_while(start_up, self.files, self.options)
+        return read_while(check, self.files, self.options)
 
 
 def reading(command: Command) -> Command:

@@ -19,7 +19,7 @@ from aucdiff.kernels.threads import each
 LONG_TEXT = 200  # characters, beyond which a column of text that no option names is not read
 SUPPORTED = "Save it as CSV, Parquet, Feather, JSON, JSON Lines, xlsx, npy or npz."
 _HEAD_BYTES = 1 << 16
-_PIECE_BYTES = 1 << 22
+_PIECE_BYTES = 1 << 23
 _LINE = re.compile(rb"[^\r\n]*(\r\n|\r|\n|\Z)")
 # By the start of the file.
 _FORMATS = {
