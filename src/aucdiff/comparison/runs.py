@@ -239,7 +239,9 @@ def _checked_run(
     refuse_missing_labels(labels, place, "Remove those rows.")
     require_complete(ids, "'row_id'", place)
     require_complete(fold, "'fold'", place)
-    repeats = len(ids) / int(np.count_nonzero(np.bincount(ids.codes)))
+    seen = np.zeros(len(ids.names), bool)
+    seen[ids.codes] = True
+    repeats = len(ids) / int(np.count_nonzero(seen))
     if repeats > 1:
         refuse_repeated_ids({"fold": fold, "row_id": ids}, place)
     ratio = check_ratio(recorded.get(RATIO))

@@ -71,7 +71,7 @@ def compare_partitions(
     if fitted := [metric for metric in metrics if isinstance(metric, FitMetric)]:
         drivers.append(_from_fits(rule, fitted, len(models)))
     others: list[Driver[object]] = [
-        rule.count_rows(metrics),
+        rule.count_rows(metrics),  # first, since the others go on from its counts
         trace_curves(source),
         bound_moves(source, pairs),
         together([_constant_baseline(metric) for metric in metrics]),
