@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
@@ -41,9 +41,6 @@ class Numbers:
     missing: np.ndarray | None = None
     is_half: bool = False  # it came as float16, so a threshold is rounded likewise
     span: Range = (-math.inf, math.inf)  # no value lies outside it
-
-    def __iter__(self) -> Iterator:
-        return iter((self.values, self.missing, self.is_half))
 
     def take(self, rows: np.ndarray | slice) -> "Numbers":
         missing = None if self.missing is None else self.missing[rows]

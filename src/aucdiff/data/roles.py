@@ -278,12 +278,6 @@ def choices_of(name: str) -> tuple[str, ...]:
     return next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), ())
 
 
-def check_option_names(given: Mapping[str, object], options: type, function: str) -> None:
-    for name in given:
-        if name not in options.__annotations__:
-            raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
-
-
 def docstring_with(docstring: str | None, options: type) -> str:
     """The docstring, with a description of each option in place of `**options`."""
     entries = []
