@@ -28,7 +28,7 @@ class Wanted:
     for_scores: bool = True  # False for a file of labels
     with_truth: bool = False
     alone: bool = True  # no other file's rows will be paired with these
-    # Is done before any slow reader starts, or on a thread beside Arrow, which frees the GIL.
+    # Is done before any slow reader starts, or on a thread beside Arrow.
     meanwhile: Callable[[], object] = lambda: None
 
     @property

@@ -1,6 +1,5 @@
 """Reads Parquet files, folders of them, and Feather."""
 
-import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,9 +14,9 @@ import pyarrow.parquet as pq
 
 from aucdiff.data.wording import listed, shown
 from aucdiff.errors import InputError
-from aucdiff.kernels.threads import each, thread_count
+from aucdiff.kernels.threads import thread_count
 from aucdiff.reading.columns import RANGE_INDEX, ColumnTable, others, table_of
-from aucdiff.reading.formats.content import LONG_TEXT, Content
+from aucdiff.reading.formats.content import LONG_TEXT, Content, beside
 from aucdiff.reading.request import Wanted
 from aucdiff.reading.roles.profiles import hint_of
 
@@ -110,7 +109,7 @@ def read_parquet(content: Content, source: str, wanted: Wanted) -> ColumnTable:
 
         def read(names: list[str]) -> pa.Table:
             whole = partial(file.read, names, use_threads=thread_count(rows) > 1)
-            return each(operator.call, [wanted.meanwhile, whole], rows)[-1]
+            return beside(wanted.meanwhile, [whole], rows)[0]
 
         return _table(file.schema_arrow, read, rows, source, wanted, long_texts)
 

@@ -5,6 +5,7 @@ import json
 import mmap
 import re
 import zipfile
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -125,3 +126,10 @@ class Text:
     def end_of(self, lines: int) -> int:
         """The number of bytes in the first lines."""
         return max((line.end() for line in islice(_LINE.finditer(self.data), lines)), default=0)
+
+
+def beside(
+    meanwhile: Callable[[], object], jobs: Sequence[Callable[[], pa.Table]], rows: int
+) -> list[pa.Table]:
+    """The jobs' tables. Arrow frees the GIL, so one thread can run Python code meanwhile."""
+    return each(lambda job: job(), [meanwhile, *jobs], rows)[1:]

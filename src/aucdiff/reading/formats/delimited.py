@@ -4,7 +4,6 @@ Arrow takes only rows of one length. Any other text is split by the csv module, 
 """
 
 import io
-import operator
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,9 +17,8 @@ import pyarrow.csv
 from aucdiff.data.roles import NUMBERS
 from aucdiff.data.wording import shown
 from aucdiff.errors import InputError
-from aucdiff.kernels.threads import each
 from aucdiff.reading.columns import Column, ColumnTable, others
-from aucdiff.reading.formats.content import LONG_TEXT, SUPPORTED, Text
+from aucdiff.reading.formats.content import LONG_TEXT, SUPPORTED, Text, beside
 from aucdiff.reading.formats.header import SEPARATORS, Header, Record, find_header, records
 from aucdiff.reading.formats.number_text import (
     MISSING_SPELLINGS,
@@ -113,6 +111,7 @@ def _is_numeral(cell: str) -> bool:
 
 def _are_rows(lines: bytes, count: int, separator: str) -> bool:
     """Whether each line is one of `count` rows, and the last leaves no quote open."""
+    lines = lines.rstrip(b"\r\n")
     if np.count_nonzero(np.frombuffer(lines, np.uint8) == ord("\n")) + 1 != count:
         return False
     last = lines[lines.rfind(b"\n") + 1 :].decode()
@@ -137,12 +136,8 @@ class Lines:
 
     def table(self, meanwhile: Callable[[], object] = lambda: None) -> ColumnTable:
         dialect, names = self.dialect, self.dialect.header.names
-        columns = [
-            Column(names[k], cells, self.place, dialect.notation)
-            for k, cells in zip(
-                dialect.kept, self._by_arrow(meanwhile) or self._by_rows(), strict=True
-            )
-        ]
+        parsed = zip(dialect.kept, self._by_arrow(meanwhile) or self._by_rows(), strict=True)
+        columns = [Column(names[k], cells, self.place, dialect.notation) for k, cells in parsed]
         table = ColumnTable(columns, self.source, self.place, others(names, dialect.kept))
         # Only now, since it imports pandas, which need not delay the parse.
         from aucdiff.reading.formats.text_cells import converted
@@ -162,7 +157,7 @@ class Lines:
         for types in [likely, texts] if likely != texts else [texts]:
             jobs = [partial(self._parse, start, end, types) for start, end in spans]
             with suppress(pa.ArrowInvalid):
-                _, *pieces = each(operator.call, [meanwhile, *jobs], self.text.likely_rows)
+                pieces = beside(meanwhile, jobs, self.text.likely_rows)
                 columns = pa.concat_tables(pieces).columns[: len(types)]
                 # Only the text tells a blank row from one that has NA in every cell.
                 numeric = [column for column in columns if column.type != pa.string()]
@@ -202,9 +197,7 @@ class Lines:
                 include_columns=list(map(str, types)),
             ),
         )
-        if has_quotes and not _are_rows(
-            data[start:end].rstrip(b"\r\n"), len(table), header.separator
-        ):
+        if has_quotes and not _are_rows(data[start:end], len(table), header.separator):
             raise pa.ArrowInvalid("a quote spans lines, and may be a stray one")
         return table
 
