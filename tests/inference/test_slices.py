@@ -119,3 +119,20 @@ def test_a_groups_top_is_found_among_all_its_rows():
     assert found == pytest.approx(
         is_top[labels & north].groupby(user[labels & north]).mean().mean()
     )
+
+
+@pytest.mark.parametrize(
+    ("rows", "prevalence", "digits", "folds"),
+    [(600, 0.3, 1, False), (600, 0.3, 9, True), (120_000, 0.99, 9, False)],
+)
+def test_the_rest_of_the_rows_are_judged_as_if_they_were_a_slice(rows, prevalence, digits, folds):
+    random = np.random.default_rng(6)
+    labels, site = random.random(rows) < prevalence, random.integers(4, size=rows)
+    scores = {name: random.normal(labels * (1 + site / 4)).round(digits) for name in "ab"}
+    design = {"fold": np.arange(rows) % 5} if folds else {}
+    found = compare(Predictions(labels, scores, slices={"site": site}, **design)).between_slices
+    # Weights, though equal, make the other rows go through the pass that any slice does.
+    halves = Predictions(labels, scores, slices={"x": site == 2}, weights=np.ones(rows), **design)
+    expected = compare(halves).between_slices.query("slice == 'x=True'")
+    columns = ["difference", "lower", "upper", "p_value"]
+    np.testing.assert_allclose(found.query("slice == 'site=2'")[columns], expected[columns], 1e-8)

@@ -15,6 +15,7 @@ from aucdiff.data.grouping import members
 from aucdiff.data.keyed_tables import Axis
 from aucdiff.data.wording import option
 from aucdiff.errors import InputError
+from aucdiff.inference.designs.between_slices import between_slices
 from aucdiff.inference.designs.classes import ClassView, class_average, class_views
 from aucdiff.inference.designs.folds import FoldDesign, fold_cautions
 from aucdiff.inference.designs.follow_up import FollowUpCounts, check_horizons, follow_up_counts
@@ -105,7 +106,7 @@ class Analysis:
     @property
     def problem_count(self) -> int:
         """The segments and slices, times the classes: how many results each pair has."""
-        slices = 0 if self._slicing is None else self._slicing.slice_count
+        slices = 0 if self._slicing is None else len(self._slicing.order_of_slices)
         return (len(self.problems.bounds) - 1 + slices) * self.problems.class_count
 
     def estimates(self, pairs: Indexes, notes: list[str] | None = None) -> list[Estimates]:
@@ -125,7 +126,7 @@ class Analysis:
 
         def job(own: Pipeline, slicing: Slicing | None, notes: list[str] | None) -> list[Estimates]:
             assert slicing is not None
-            return slicing.between(own)
+            return between_slices(slicing, own)
 
         return self._of_each_metric(job)
 

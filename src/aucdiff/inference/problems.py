@@ -155,9 +155,9 @@ class Problems:
             return view._only(np.flatnonzero(self.labels[:, class_index] >= 0))
         return view
 
-    def part(self, is_inside: Flags, shares_units: bool = True) -> "Problems":
-        """The rows of the predictions that are flagged, such as a slice, censored ones too."""
-        part = self.whole._only(np.flatnonzero(self.whole.arranged(is_inside)))
+    def part(self, rows: Indexes, shares_units: bool = True) -> "Problems":
+        """Some rows of the `whole`, such as a slice, with any censored ones."""
+        part = self.whole._only(rows)
         part.is_part = shares_units
         if not shares_units:
             part._whole = part.kept = None
@@ -240,12 +240,10 @@ class Problems:
         column = self.predictions.scores[model][own]
         return column[rows] if self.order is None else column.take(self.order[rows])
 
-    def steps(
-        self, model: str, class_index: int, *, cells: bool = False, every_score: bool = False
-    ) -> Steps:
-        """Any `cells` are of the rows of `of_class(class_index)`."""
+    def steps(self, model: str, class_index: int, *, cells: bool = False, **options: bool) -> Steps:
+        """The options are those of `rank_rows`. Any `cells` are of `of_class(class_index)`."""
         own, rank = self.of_class(class_index), rank_rows if cells else count_steps
-        return rank(own.labels, own.scores(model), own.weights, own.bounds, every_score=every_score)
+        return rank(own.labels, own.scores(model), own.weights, own.bounds, **options)
 
     def map(self, job: Callable[[str, int], Result]) -> list[Result]:
         """The job's result for each model and, within it, each class."""

@@ -13,34 +13,31 @@ from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
-from aucdiff.array_types import Flags, Floats, Indexes
+from aucdiff.array_types import Floats, Indexes
 from aucdiff.data.grouping import Grouping
 from aucdiff.data.keyed_tables import Axis
 from aucdiff.inference.copies import with_copies
 from aucdiff.inference.designs.classes import with_scores
-from aucdiff.inference.designs.follow_up import notes_on_late_horizon, without_verdicts
+from aucdiff.inference.designs.follow_up import notes_on_late_horizon
 from aucdiff.inference.designs.one_test_set import spread_of
-from aucdiff.inference.distributions import satterthwaite
 from aucdiff.inference.estimates import (
     Contrasts,
     Estimates,
-    Replicates,
-    SampleInformation,
     Spread,
     joined_places,
 )
 from aucdiff.inference.influences import MetricMoments, measure_rows, measure_values, unit_moments
 from aucdiff.inference.pipeline import Pipeline
 from aucdiff.inference.problems import Problems, Sizes, both_groups, holds_whole
-from aucdiff.inference.units import Units
+from aucdiff.inference.units import SampleCounts, Units
 from aucdiff.kernels.steps import rank_rows
-from aucdiff.kernels.sums import CUBES
+from aucdiff.kernels.sums import rows_by_code
 from aucdiff.kernels.threads import each
 from aucdiff.metrics.rate_at_found_cut import RateAtFoundCut
 from aucdiff.predictions import Predictions
 
 WHOLE_SLICE = "all"
-_NO_PAIRS = np.empty((0, 2), int)
+NO_PAIRS = np.empty((0, 2), int)
 
 
 class Breakdown(NamedTuple):
@@ -58,10 +55,13 @@ class Breakdown(NamedTuple):
         predictions.dataset = self.places
         return whole.on(Problems(predictions, censored_too=True), self.datasets)
 
-    def each_level(self, job: Callable[[Flags], Iterable[Estimates]]) -> list[Estimates]:
-        """The job gives each metric on every data set, of which a level may be in only some."""
-        codes, levels = self.levels.codes, range(len(self.levels.names))
-        found = each(lambda level: list(job(codes == level)), levels, len(codes))
+    def each_level(
+        self, whole: Pipeline, job: Callable[[Indexes], Iterable[Estimates]]
+    ) -> list[Estimates]:
+        """From a level's rows, the job gives each metric on all data sets, even those without."""
+        codes = whole.problems.arranged(self.levels.codes)
+        rows, bounds = rows_by_code(codes, len(self.levels.names))
+        found = each(lambda own: list(job(own)), np.split(rows, bounds[1:-1]), len(rows))
         order = self.level_of_place * len(found[0][0].rows) + self.datasets
         return [joined_places(of_metric, order) for of_metric in zip(*found, strict=True)]
 
@@ -94,15 +94,14 @@ class Slicing:
         datasets, slices = np.concatenate(keys, axis=1)
         self.order = np.lexsort([slices, datasets])  # from the whole, and then each breakdown
         self.axis = axis_of(datasets[self.order], slices[self.order])
-        self._order_of_slices = self.order[self.order >= len(whole)] - len(whole)
-        self.slice_count = len(self._order_of_slices)
+        self.order_of_slices = self.order[self.order >= len(whole)] - len(whole)
 
     def with_slices(
         self, whole: Pipeline, of_whole: Sequence[Estimates], notes: list[str] | None
     ) -> list[Estimates]:
         """From each metric's estimates on the data sets, those on all the places."""
         pairs, parts = of_whole[0].pairs, {own.metric.name: [own] for own in of_whole}
-        for breakdown, own, cuts in self._tasks(whole):
+        for breakdown, own, cuts in self.tasks(whole):
             sliced = breakdown.sliced(own)
             if notes is not None and sliced.is_late is not None:
                 late = (sliced.problems, sliced.is_late, sliced.repeats)
@@ -110,20 +109,12 @@ class Slicing:
             if cuts is None:
                 found = sliced.estimates(pairs)
             else:
-                found = breakdown.each_level(partial(_at_cuts, own, cuts, pairs))
+                found = breakdown.each_level(own, partial(_at_cuts, own, cuts, pairs))
             for estimates in found:
                 parts[estimates.metric.name].append(estimates)
         return [joined_places(own, self.order) for own in parts.values()]
 
-    def between(self, whole: Pipeline) -> list[Estimates]:
-        """For each metric: each model in each slice, then in the other rows; and their gaps."""
-        parts: dict[str, list[Estimates]] = {metric.name: [] for metric in whole.metrics}
-        for breakdown, own, cuts in self._tasks(whole):
-            for estimates in breakdown.each_level(partial(_against_the_rest, own, cuts)):
-                parts[estimates.metric.name].append(estimates)
-        return [joined_places(own, self._order_of_slices) for own in parts.values()]
-
-    def _tasks(self, whole: Pipeline) -> Iterator[tuple[Breakdown, Pipeline, "FoundCuts | None"]]:
+    def tasks(self, whole: Pipeline) -> Iterator[tuple[Breakdown, Pipeline, "FoundCuts | None"]]:
         """For each column: each metric whose cut its slices share, and then the others."""
         groups, cuts = whole.problems.predictions.within, {}
         for breakdown in self.breakdowns:
@@ -153,8 +144,8 @@ class FoundCuts:
             (self.calls,) = _calls(in_a_list, problems.split_by(within)[0], shifts=[0])
             return
         self.calls, *self._ends = _calls(metric, problems, shifts=[0, -1, 1])
-        counted, alone = metric.counted_share(), Contrasts(len(problems.models), _NO_PAIRS)
-        every_row = problems.part(np.ones(len(self.calls), bool)).at_horizon
+        counted, alone = metric.counted_share(), Contrasts(len(problems.models), NO_PAIRS)
+        every_row = problems.part(np.arange(len(problems.whole.labels))).at_horizon
         own = units.of(every_row.rescored(self.calls))
         (share,) = measure_rows(own, own.counts(), [counted], alone, classic=False)
         fewer, more = (measure_values(every_row.rescored(end), counted).value for end in self._ends)
@@ -199,21 +190,19 @@ def _calls(
     return [with_scores(predictions, zip(problems.models, own, strict=True)) for own in called]
 
 
-class _Part(NamedTuple):
+class Part(NamedTuple):
     """Each metric in each segment, from some of its rows."""
 
     pipeline: Pipeline
-    sizes: Sizes
+    counts: SampleCounts
     measured: list[MetricMoments]
     found: list[Estimates]
 
     @classmethod
-    def of(
-        cls, whole: Pipeline, cuts: FoundCuts | None, is_inside: Flags, pairs: Indexes
-    ) -> "_Part":
+    def of(cls, whole: Pipeline, cuts: FoundCuts | None, inside: Indexes, pairs: Indexes) -> "Part":
         shares_units = cuts is not None or whole.units.clustered
         own, contrasts = (
-            whole.on(whole.problems.part(is_inside, shares_units)),
+            whole.on(whole.problems.part(inside, shares_units)),
             whole.contrasts(pairs),
         )
         rows = own.rows if cuts is None else own.rows.rescored(cuts.calls)
@@ -224,17 +213,19 @@ class _Part(NamedTuple):
             (moments,), (estimates,) = measured, found
             assert moments.by_unit is not None
             moments.by_unit = moments.by_unit + cuts.influences(units, counts.sizes)
-            found = [_respread(estimates, _moments(moments.by_unit, units.bounds, contrasts))]
-        return cls(own, counts.sizes, measured, found)
+            found = [
+                _respread(estimates, moments_by_class(moments.by_unit, units.bounds, contrasts))
+            ]
+        return cls(own, counts, measured, found)
 
 
-def _at_cuts(whole: Pipeline, cuts: FoundCuts, pairs: Indexes, is_inside: Flags) -> list[Estimates]:
-    part = _Part.of(whole, cuts, is_inside, pairs)
-    found = [part.pipeline.over_segments(part.found[0], part.sizes, pairs)]
+def _at_cuts(whole: Pipeline, cuts: FoundCuts, pairs: Indexes, inside: Indexes) -> list[Estimates]:
+    part = Part.of(whole, cuts, inside, pairs)
+    found = [part.pipeline.over_segments(part.found[0], part.counts.sizes, pairs)]
     return with_copies(found, whole.problems) if whole.replicates is None else found
 
 
-def _moments(by_unit: Floats, bounds: Indexes, contrasts: Contrasts) -> Floats:
+def moments_by_class(by_unit: Floats, bounds: Indexes, contrasts: Contrasts) -> Floats:
     """As `MetricMoments.moments`."""
     no_sides = np.zeros(by_unit.shape[-1], bool)
     return np.moveaxis(unit_moments(by_unit, no_sides, bounds, contrasts), 0, -1)
@@ -250,51 +241,3 @@ def _respread(estimates: Estimates, moments: Floats) -> Estimates:
     of_models, of_gaps = np.split(moments, [len(estimates.models.value)], axis=1)
     models, gaps = anew(estimates.models, of_models), anew(estimates.gaps, of_gaps)
     return replace(estimates, models=models, gaps=gaps)
-
-
-def _against_the_rest(
-    whole: Pipeline, cuts: FoundCuts | None, is_inside: Flags
-) -> Iterator[Estimates]:
-    inside, outside = (_Part.of(whole, cuts, own, _NO_PAIRS) for own in (is_inside, ~is_inside))
-    # Each model comes twice, in the slice and in the rest, with the same seeds or readers.
-    both, replicates = inside.pipeline, whole.replicates
-    pairs = np.arange(2 * len(whole.problems.predictions.models)).reshape(2, -1).T
-    contrasts = Contrasts(pairs.size, pairs)
-    if replicates is not None:
-        members = [*replicates.members, *(own + replicates.columns for own in replicates.members)]
-        both.replicates = Replicates(members, np.tile(replicates.panel, 2))
-        contrasts = both.replicates.contrasts(pairs)
-    for index, (a, b) in enumerate(zip(inside.measured, outside.measured, strict=True)):
-        # Each part has its columns and then their averages, but contrasts put all columns first.
-        first, second = np.arange(2 * len(a.value)).reshape(2, -1)
-        columns = contrasts.columns // 2
-        order = np.concatenate(
-            [first[:columns], second[:columns], first[columns:], second[columns:]]
-        )
-        if a.by_unit is None or b.by_unit is None:  # the parts share no unit, so moments add
-            moments = a.moments + b.moments
-            moments[CUBES] -= 2 * b.moments[CUBES]
-            moments = moments[:, order[contrasts.pairs[:, 0]]]
-        else:
-            by_unit = np.concatenate([a.by_unit, b.by_unit], axis=1)
-            moments = _moments(by_unit, whole.units.bounds, contrasts)[:, len(order) :]
-        found = _side_by_side(
-            [inside.found[index], outside.found[index]], order, contrasts.pairs, moments
-        )
-        found = both.over_segments(found, inside.sizes, pairs)
-        yield without_verdicts(found, outside.pipeline.is_late)
-
-
-def _side_by_side(
-    parts: Sequence[Estimates], order: Indexes, pairs: Indexes, moments: Floats
-) -> Estimates:
-    """The models of two parts in this order, and the gaps whose influences have these moments."""
-    models = Spread.joined([own.models for own in parts], axis=0).take(order)
-    information = SampleInformation.joined([own.information for own in parts], axis=0).take(order)
-    a, b = (models.take(side) for side in pairs.T)
-    variances, dfs = np.array([a.variance, b.variance]), np.array([a.df, b.df])
-    df = np.fmax(satterthwaite(variances, dfs), dfs.min(axis=0))
-    gaps = spread_of(a.value - b.value, moments, ~np.isnan(variances.sum(axis=0)), df)
-    bias = None if a.bias is None or b.bias is None else a.bias - b.bias
-    gaps = replace(gaps, bias=bias, lacking=np.isnan(a.value) & ~np.isnan(b.value))
-    return replace(parts[0], models=models, pairs=pairs, gaps=gaps, information=information)
