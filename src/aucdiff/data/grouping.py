@@ -105,10 +105,12 @@ def compact(codes: np.ndarray, names: np.ndarray) -> Grouping:
         return Grouping(read_only(new_codes.astype(np.int32)), names[kept])
     used = np.zeros(len(names) + 1, bool)
     used[codes[:: len(codes) // 10_000 + 1]] = True
-    if np.count_nonzero(used[:-1]) == len(names):  # a few names all show in a sample
+    if np.count_nonzero(used[:-1]) < len(names):  # a few names all show in a sample
+        used[codes] = True
+    used = used[:-1]
+    if np.count_nonzero(used) == len(names):
         return Grouping(_stored(codes), names)
-    used[codes] = True
-    return Grouping(recode(codes, np.cumsum(used[:-1], dtype=np.int32) - 1), names[used[:-1]])
+    return Grouping(recode(codes, np.cumsum(used, dtype=np.int32) - 1), names[used])
 
 
 def crossed(groupings: Sequence[Grouping]) -> Grouping:
