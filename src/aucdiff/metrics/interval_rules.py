@@ -93,14 +93,16 @@ class ShareRule(Rule):
             least = np.maximum(plain, sampled.allowance(sampled.max_influence))
             distances = np.maximum(distances, least)
         else:
-            distances = np.hypot(distances, sampled.allowance(sampled.max_influence * shortfall))
+            distances = _in_quadrature(
+                distances, sampled.allowance(sampled.max_influence * shortfall)
+            )
         if self.is_binomial:
             distances = _for_small_counts(sampled, shares, per_binomial, distances)
         # An unseen heavy row can take at most the part of the range that lies on that side.
         heavy_row = sampled.heavy_row_influence * shares
         if self.counts_calls:
-            return np.hypot(distances, sampled.allowance(heavy_row))  # a call is lost whole
-        return np.hypot(distances, sampled.critical * heavy_row)
+            return _in_quadrature(distances, sampled.allowance(heavy_row))  # a call is lost whole
+        return _in_quadrature(distances, sampled.critical * heavy_row)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +123,7 @@ class MeanRule(Rule):
     def distances(self, sampled: SampledValue) -> Floats:
         heavy_row = sampled.heavy_row_influence
         distances = sampled.score_distances(sampled.max_influence + heavy_row)
-        return np.hypot(distances, sampled.critical * heavy_row)
+        return _in_quadrature(distances, sampled.critical * heavy_row)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,6 +167,10 @@ class RatioRule(Rule):
         with np.errstate(over="ignore"):
             factor = np.exp(half_width / np.where(value > 0, value, np.nan))
             return np.array([value - value / factor, value * factor - value])
+
+
+def _in_quadrature(first: Floats, second: Floats) -> Floats:
+    return np.sqrt(first * first + second * second)  # several times as quick as np.hypot
 
 
 @kernel
