@@ -196,3 +196,12 @@ def test_the_guides_command_writes_the_paper(tmp_path, monkeypatch):
 def test_slices_are_refused_in_its_own_name():
     with pytest.raises(InputError, match="cutoffs does not break"):
         cutoffs(markers(slices={"site": ROWS % 2}), best="youden")
+
+
+def test_rows_that_a_model_left_unscored_stop_its_gate():
+    frame = patients()
+    scores = frame[["protein"]].assign(weak=frame["ill"] + np.arange(len(frame)) % 7)
+    for gaps, is_met in ((0, True), (20, False)):
+        given = scores.assign(protein=scores["protein"].mask(scores.index < gaps))
+        predictions = Predictions(frame["ill"], given, missing="drop")
+        assert cutoffs(predictions, best="youden", reference="weak").meets("better") is is_met

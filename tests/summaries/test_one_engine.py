@@ -23,6 +23,7 @@ DESIGNS = [
     "fold weights cluster",
     "time",
     "time dataset weights cluster",
+    "time censoring_by weights",
 ]
 LEVEL = 0.9
 
@@ -40,6 +41,7 @@ def study(request):
         "cluster": cluster,
         "dataset": cluster % 2,
         "fold": cluster % 4,
+        "censoring_by": cluster % 3,
         "time": None,
     }
     options = {name: columns[name] for name in design.split()}
@@ -81,6 +83,17 @@ def test_rates_at_given_thresholds(study):
             assert_same(
                 with_limits(rows, rate), from_compare(each, f"{rate}@threshold={threshold}")
             )
+
+
+@pytest.mark.parametrize("level", [0.5, 0.9, 0.99])
+def test_rates_within_a_few_rows_of_an_end(level):
+    labels = np.array([1, 1, 0, 1, 1, 0, 0, 1, 0, 0, 0, 1, 0, 0])
+    predictions = Predictions(labels, np.arange(len(labels), 0, -1))
+    table = aucdiff.operating_points(predictions, level=level)
+    for rate in ("sensitivity", "specificity", "precision", "npv"):
+        names = [f"{rate}@threshold={threshold}" for threshold in table["threshold"]]
+        expected = compare(predictions, metrics=names, level=level).estimates
+        assert_same(with_limits(table, rate), expected[["value", "lower", "upper"]])
 
 
 def test_rates_at_every_score_are_those_at_that_threshold(study):

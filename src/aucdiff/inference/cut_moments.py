@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from aucdiff.array_types import Floats, Indexes
+from aucdiff.array_types import Cells, Floats, Indexes
 from aucdiff.inference.units import Units
 from aucdiff.kernels.areas import GAP, HIT, TIED
 from aucdiff.kernels.jit import inlined, kernel, summing_kernel
@@ -22,8 +22,8 @@ from aucdiff.kernels.sums import CUBES, FOURTHS, MOMENTS, POSITIVE_SQUARES, SQUA
 
 POSITIVE, NEGATIVE = 0, 1
 SIDE_OF_CELL = {GAP: NEGATIVE, HIT: POSITIVE, TIED: NEGATIVE}
-# The most influences of clusters that are held at a time, under censoring.
-_MOST_AT_ONCE = 1 << 23
+# Under censoring, the cuts that share a pass. With clusters they are fewer, since each has a sum.
+_CUTS_AT_ONCE, _WITH_CLUSTERS = 256, 32
 # A difference of running sums that is this much smaller than they are is their rounding error.
 _ROUNDING = 1e-12
 
@@ -116,20 +116,32 @@ class RankedRows:
             of_all = Cuts(np.broadcast_to(cuts.step.reshape(-1, 1), is_own.shape), self.segments)
             moments = self._censored_moments(units, of_all, influence.reshape(2, 2, -1, 1) * is_own)
             return moments[:, is_own].reshape(MOMENTS, *cuts.step.shape)
-        censoring = units.problems.censoring
+        known, followed, censoring = (
+            units.problems,
+            units.problems.followed,
+            units.problems.censoring,
+        )
         assert censoring is not None
-        curve = (censoring.bounds, censoring.hazard, censoring.later)
+        cells = followed.by_row((3 * self.steps.bounds[:-1]).astype(np.uint32))
+        cells[known.among_followed] = self.steps.cells  # a censored row's tells just its segment
+        order, starts = rows_by_code(censoring.cells, 3 * len(censoring.later))
+        by_row = (cells, followed.weights, units.of(followed).codes)
+        by_time = [None if own is None else own.take(order) for own in by_row]
+        segments = self.segments.repeat(3 * np.diff(self.steps.bounds))
+        arrays = (*by_time, starts, censoring.bounds, censoring.hazard, censoring.later, segments)
+
         edge = cuts.step + (np.zeros((3, 1, 1)) if cuts.partly is None else cuts.partly)
         if_called, if_not = np.nan_to_num(influence)[:, list(SIDE_OF_CELL.values())]
         by_cut = np.array([edge, if_called - if_not, if_not]).transpose(3, 1, 0, 2)
-        clusters = units.bounds[-1] if units.clustered else 0
-        moments = []
-        for some in np.array_split(by_cut, len(cuts.step) * clusters // _MOST_AT_ONCE + 1, axis=3):
-            by_cluster = np.zeros((clusters, some.shape[3]))
+        clusters, parts = units.bounds[-1] if units.clustered else 0, []
+        at_once = _WITH_CLUSTERS if clusters else _CUTS_AT_ONCE
+        for first in range(0, len(cuts.step), at_once):
+            some = by_cut[..., first : first + at_once].copy()
             found = np.zeros((len(self.segments), 2, 3, some.shape[3]))
-            _sweep_times(*self._rows_by_time, *curve, some.copy(), units.bounds, by_cluster, found)
-            moments.append(np.array([found[:, POSITIVE, 0], *found.sum(axis=1).swapaxes(0, 1)]))
-        return np.concatenate(moments, axis=2).swapaxes(1, 2)
+            by_cluster = np.zeros((clusters, some.shape[3]))
+            _sweep_times(*arrays, some, units.bounds, by_cluster, found)
+            parts.append(np.array([found[:, POSITIVE, 0], *found.sum(axis=1).swapaxes(0, 1)]))
+        return np.concatenate(parts, axis=2).swapaxes(1, 2)
 
     @cached_property
     def _powers(self) -> list[tuple[Floats, Floats]]:
@@ -158,21 +170,6 @@ class RankedRows:
         sums = np.column_stack([*np.zeros(whole.shape), *whole])
         _running_products(*ranked, self.steps.bounds, sums, products)
         return products
-
-    @cached_property
-    def _rows_by_time(self) -> tuple[Indexes, Indexes, Floats]:
-        """The first three arguments of `_sweep_times`."""
-        assert self.censored is not None
-        known, followed = self.censored.problems, self.censored.problems.followed
-        assert known.censoring is not None
-        order, starts = rows_by_code(known.censoring.cells, 3 * len(known.censoring.later))
-        codes, weights = np.zeros((len(order), 3), np.uint32), np.zeros((len(order), 2))
-        codes[known.among_followed, 0] = self.steps.cells
-        codes[:, 1] = followed.by_row(self.segments)
-        codes[:, 2] = self.censored.of(followed).row_units()
-        weights[known.among_followed, 0] = known.weights
-        weights[:, 1] = 1.0 if followed.weights is None else followed.weights
-        return starts, codes.take(order, axis=0), weights.take(order, axis=0)
 
     def _running(self, table: Floats) -> Floats:
         out = np.empty((2, len(table) + len(self.segments)))
@@ -260,14 +257,14 @@ def _sweep_clusters(
 
 
 @inlined
-def _own_influence(by_cut: Floats, segment: uint64, cell: uint64, cut: uint64) -> float:
+def _own_influence(by_cut: Floats, segment: int, cell: uint64, cut: uint64) -> float:
     step, kind = cell // uint64(3), cell % uint64(3)
     share_called = min(max(by_cut[segment, kind, 0, cut] - step, 0.0), 1.0)
     return share_called * by_cut[segment, kind, 1, cut] + by_cut[segment, kind, 2, cut]
 
 
 @inlined
-def _add_powers(out: Floats, segment: uint64, side: int, cut: uint64, influence: float) -> None:
+def _add_powers(out: Floats, segment: int, side: int, cut: uint64, influence: float) -> None:
     square = influence * influence
     out[segment, side, 0, cut] += square
     out[segment, side, 1, cut] += square * influence
@@ -276,12 +273,14 @@ def _add_powers(out: Floats, segment: uint64, side: int, cut: uint64, influence:
 
 @summing_kernel
 def _sweep_times(
+    cells: Cells,
+    weights: Floats | None,
+    clusters: Indexes | None,
     starts: Indexes,
-    codes: Indexes,
-    weights: Floats,
     groups: Indexes,
     hazard: Floats,
     later: Floats,
+    segments: Indexes,
     by_cut: Floats,
     cluster_bounds: Indexes,
     by_cluster: Floats,
@@ -289,43 +288,48 @@ def _sweep_times(
 ) -> None:
     """Sum the influences' powers, with the term of `Censoring`, by [segment, side, power, cut].
 
-    Rows come in order of time, and `starts` cuts them into the censoring's cells. Their `codes` are
-    the cell of the curve, the segment and the cluster. Their `weights` are that at the horizon,
-    which is 0 if censored, and that of sampling. `by_cut[segment, cell]` has the step that each cut
-    reaches, with its share; what being called adds to the influence; and the influence if not.
+    Rows come in order of time, and `starts` cuts them into the censoring's cells. `cells` are
+    those of the curve, whose `segments` are given. `by_cut[segment, cell]` has the step that each
+    cut reaches, with its share; what being called adds to the influence; and the influence if not.
 
     The innermost loops run over the cuts, so they vectorise.
     """
-    cuts = uint64(by_cut.shape[3])
+    cuts, by_cell = uint64(by_cut.shape[3]), np.zeros(len(segments))
     for group in range(len(groups) - 1):
+        steps, uncensored = range(groups[group], groups[group + 1]), 1.0
+        for step in steps:
+            for kind in range(GAP, TIED + 1, TIED - GAP):
+                for row in range(starts[3 * step + kind], starts[3 * step + kind + 1]):
+                    by_cell[cells[row]] += (1.0 if weights is None else weights[row]) / uncensored
+            uncensored *= 1 - hazard[step]
         # The influence of the rows that are still at risk, and what a row has lost so far.
-        remaining, lost = np.zeros(cuts), np.zeros(cuts)
-        for row in range(starts[3 * groups[group]], starts[3 * groups[group + 1]]):
-            cell, segment, weight = codes[row, 0], codes[row, 1], weights[row, 0]
+        remaining, lost, uncensored = np.zeros(cuts), np.zeros(cuts), 1.0
+        for row in range(starts[3 * steps.start], starts[3 * steps.stop]):
+            cell, segment = cells[row], segments[cells[row]]
+            weight, by_cell[cell] = by_cell[cell], 0.0
             for cut in range(cuts if weight else uint64(0)):
                 remaining[cut] += weight * _own_influence(by_cut, segment, cell, cut)
-        term, own = np.zeros(cuts), np.empty(cuts)
-        for step in range(groups[group], groups[group + 1]):
+        for step in steps:
+            per_row, share_censored = 1 / later[step] if later[step] else 0.0, hazard[step]
             for kind in (GAP, TIED, HIT):  # events leave before tied censorings
-                if kind == HIT:
-                    per_row, share_censored = 1 / later[step] if later[step] else 0.0, hazard[step]
-                    for cut in range(cuts):
-                        lost[cut] += remaining[cut] * per_row * share_censored
-                        term[cut] = remaining[cut] * per_row - lost[cut]
+                for cut in range(cuts if kind == HIT else uint64(0)):
+                    lost[cut] += remaining[cut] * per_row * share_censored
                 for row in range(starts[3 * step + kind], starts[3 * step + kind + 1]):
-                    cell, segment, cluster = codes[row, 0], codes[row, 1], codes[row, 2]
-                    weight, sampling, side = weights[row, 0], weights[row, 1], int(cell % 3 != HIT)
+                    cell, weight = cells[row], 1.0 if weights is None else weights[row]
+                    segment, side, inverse = segments[cell], int(cell % 3 != HIT), 1 / uncensored
+                    unit = 0 if clusters is None else clusters[row]
                     for cut in range(cuts):
-                        direct = weight * _own_influence(by_cut, segment, cell, cut)
-                        remaining[cut] -= direct
-                        own[cut] = direct + sampling * (term[cut] if kind == HIT else -lost[cut])
-                    if len(by_cluster):
-                        for cut in range(cuts):
-                            by_cluster[cluster, cut] += own[cut]
-                    else:
-                        for cut in range(cuts):
-                            _add_powers(out, segment, side, cut, own[cut])
-    for segment in range(len(out) if len(by_cluster) else 0):
+                        if kind == HIT:
+                            own = remaining[cut] * per_row
+                        else:
+                            own = _own_influence(by_cut, segment, cell, cut) * inverse
+                            remaining[cut] -= weight * own
+                        if clusters is None:
+                            _add_powers(out, segment, side, cut, weight * (own - lost[cut]))
+                        else:
+                            by_cluster[unit, cut] += weight * (own - lost[cut])
+            uncensored *= 1 - hazard[step]
+    for segment in range(0 if clusters is None else len(out)):
         for cluster in range(cluster_bounds[segment], cluster_bounds[segment + 1]):
             for cut in range(cuts):
                 _add_powers(out, segment, NEGATIVE, cut, by_cluster[cluster, cut])

@@ -12,7 +12,7 @@ import numpy as np
 from numpy import uint64
 
 from aucdiff.array_types import Floats, Indexes
-from aucdiff.kernels.areas import GAP, HIT, TIED
+from aucdiff.kernels.areas import GAP, HIT, NEGATIVE_ROWS, POSITIVE_ROWS, TIED
 from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.steps import Steps
 from aucdiff.metrics.from_means import AsGiven, ClassSums, influence_line, value_of
@@ -75,9 +75,8 @@ class RateAtFoundCut(RankingMetric):
         wanted = _with_chord(shares, rows)
         points, step = self._locate(steps, wanted)  # [side, cut or either end, cut, segment]
         sums = self._sums(steps, points[:, 0])
-        slope, offset = (
-            own.T.reshape(2, *shares.shape) for own in influence_line(self._formula, sums)
-        )
+        line = influence_line(self._formula, sums)
+        slope, offset = np.swapaxes(line, 1, 2).reshape(2, 2, *shares.shape)  # each [side, ...]
         counted = _COUNTED[self.axis][:, None, None]
 
         def along(ends: Floats) -> Floats:
@@ -94,9 +93,8 @@ class RateAtFoundCut(RankingMetric):
         past = np.minimum(np.abs(wanted[1:] - wanted[1:].clip(0, 1)) * rows, 1)
         corners = np.multiply.outer([[0.0], [1.0]], [steps.positives, steps.negatives])
         at_worst = along(ends + past * (corners.transpose(2, 0, 1, 3) - ends))
-        largest = np.maximum(
-            largest_influence(at_worst), largest_influence([slope + offset, offset])
-        )
+        direct = np.array([slope + offset, offset])
+        largest = np.maximum(largest_influence(at_worst), largest_influence(direct))
         value = value_of(self._formula, sums).clip(*self.range).reshape(shares.shape)
         return RateAtCuts(points[:, 0], step[0], value, along(ends), largest * weight)
 
@@ -163,7 +161,9 @@ class RateAtFoundCut(RankingMetric):
 
     def _counted(self, steps: Steps) -> tuple[Floats, Floats]:
         """The weight, and the number, of the rows that count toward the cut."""
-        weight, rows = (steps.frame.reshape(-1, 2, 2) @ _COUNTED[self.axis]).T
+        positives, negatives = _COUNTED[self.axis]
+        weight = positives * steps.positives + negatives * steps.negatives
+        rows = positives * steps.frame[:, POSITIVE_ROWS] + negatives * steps.frame[:, NEGATIVE_ROWS]
         return weight, rows
 
     def _effective_rows(self, steps: Steps) -> Floats:
@@ -206,7 +206,7 @@ class RateAtFoundCut(RankingMetric):
         return ClassSums(*sums.reshape(4, -1))
 
 
-def largest_influence(influence: Floats | list[Floats]) -> Floats:
+def largest_influence(influence: Floats) -> Floats:
     """Of [called or not, ...] influences. A row could also pass from the one to the other."""
     if_called, if_not = influence
     return np.abs([if_called, if_not, if_called - if_not]).max(axis=0)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from aucdiff.array_types import Flags, Floats
+from aucdiff.array_types import Flags
 from aucdiff.data.keyed_tables import keyed_table, ragged_table
 from aucdiff.data.options import check_level
 from aucdiff.data.wording import counted, listed, shown
@@ -70,8 +70,8 @@ class Calibration:
         points, errors, notes = {}, {}, []
         for horizon, problems in by_horizon.items():
             found, axes = map_columns(problems, partial(_curves, level)), problems.axes()
-            lengths = [[own.points.shape[1] for own in column] for column in found]
-            points[horizon] = ragged_table(axes, np.array(lengths), list(map(_points, found)))
+            lengths = [np.array([own.points.shape[1] for own in column]) for column in found]
+            points[horizon] = ragged_table(axes, lengths, list(map(_points, found)))
             shape = (len(problems.models), problems.class_count, -1, 2)
             ici, e90 = np.reshape([[own.errors for own in x] for x in found], shape).transpose(
                 3, 0, 2, 1
@@ -205,7 +205,7 @@ def _points(curves: list[RiskCurve]) -> dict[str, np.ndarray]:
 
 
 def _histograms(problems: Problems, end: float) -> pd.DataFrame:
-    def of_column(name: str, class_index: int) -> Floats:
+    def of_column(name: str, class_index: int) -> np.ndarray:
         own = problems.of_class(class_index)
         # The allowance puts 0.58 in the bin that starts there, although 0.58 * 50 is below 29.
         bars = np.multiply(own.scores(name), _BARS / end * (1 + 1e-12), dtype=float).astype(np.intp)

@@ -214,7 +214,7 @@ def _lines(
         sample = column.curve(Intervals(level, folds=folds))
         area, prevalence = sample.steps.area(curve, *box), sample.counts.sizes.prevalence[:, 0]
         if folds is None:
-            return [(np.array(trace(sample.steps, curve, thin=True)[1:3]), *area, *prevalence)]
+            return [(np.array(trace(sample.steps, curve, thin=True)[1:3]), area[0], prevalence[0])]
         lengths, *rows = mean_band(sample, curve)
         points = np.split(np.array(rows), lengths.cumsum()[:-1], axis=1)
         return zip(points, folds.mean(area, 0), folds.mean(prevalence, 0), strict=True)

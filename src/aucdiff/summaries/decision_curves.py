@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from aucdiff.array_types import Flags, Floats
-from aucdiff.data.keyed_tables import ragged_table
+from aucdiff.array_types import Flags, Floats, Indexes
+from aucdiff.data.keyed_tables import keyed_table
 from aucdiff.data.wording import listed, shown
 from aucdiff.errors import InputError, warn
 from aucdiff.inference.cutoffs import ratio
@@ -30,6 +30,8 @@ from aucdiff.summaries.score_columns import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_OVER_ALL = ("over_all", "over_all_lower", "over_all_upper")
+_COLUMNS = ("net_benefit", "lower", "upper", "treat_all", *_OVER_ALL, "treated")
 _HUNDREDTHS = [step / 100 for step in range(1, 100)]
 _FINE_STEPS = [step / 10**digits for digits in range(7, 2, -1) for step in range(1, 10)]
 
@@ -159,39 +161,33 @@ def decision_points(
 ) -> pd.DataFrame:
     """`DecisionCurve.points`. `pool` makes one curve of those of all the data sets."""
     risks, axes = np.array(thresholds)[:, None], problems.axes()
-    starts = np.arange(len(problems.bounds) - 1)  # each curve's first segment
+    starts: Indexes = np.arange(len(problems.bounds) - 1)  # each curve's first segment
     if pool is not None:
         starts, axes[1] = starts[:1], {}
     elif intervals.folds is not None:
         starts, axes[1] = intervals.folds.starts, intervals.folds.axis
 
-    def curve(column: ScoreColumn) -> dict[str, Floats]:
+    def curve(column: ScoreColumn) -> Floats:
+        """As [one of `_COLUMNS`, threshold, curve]."""
         sample, cuts = column.at_thresholds(thresholds, intervals)
         estimates = sample.net_benefits(cuts, risks)
         evidence = weigh(estimates, intervals.method) if pool is None else pool(estimates)
         rescaled = np.array([evidence.estimates.models.value, *evidence.limits(intervals.level)])
-        model, treat_all = (rescaled.reshape(3, 2, len(risks), -1).swapaxes(0, 1) - risks) / (
-            1 - risks
+        model, treat_all = (
+            (x[..., 0] - risks) / (1 - risks) for x in np.split(rescaled, 2, axis=1)
         )
-        gain_limits = np.array(evidence.gap_test().limits(intervals.level))[..., 0] / (1 - risks)
+        gain = np.array(evidence.gap_test().limits(intervals.level))[..., 0] / (1 - risks)
         tp, fp, fn, tn = np.add.reduceat(sample.calls(cuts), starts, axis=2)
         treated = ratio(tp + fp, tp + fp + fn + tn)
-        columns = {
-            "threshold": risks.repeat(len(starts), axis=1),
-            # Undoing the rescaling must not leave a rounding error where nobody is treated.
-            "net_benefit": np.where(treated == 0, 0.0, model[0]),
-            "lower": model[1],
-            "upper": model[2],
-            "treat_all": treat_all[0],
-            "over_all": model[0] - treat_all[0],
-            "over_all_lower": gain_limits[0],
-            "over_all_upper": gain_limits[1],
-            "treated": treated,
-        }
-        return {name: values.T.ravel() for name, values in columns.items()}
+        # Undoing the rescaling must not leave a rounding error where nobody is treated.
+        model[0, treated == 0] = 0.0
+        return np.array([*model, treat_all[0], model[0] - treat_all[0], *gain, treated])
 
-    parts = map_columns(problems, curve)
-    return ragged_table(axes, np.full((len(parts), len(starts)), len(risks)), parts)
+    shape = (len(problems.models), problems.class_count, len(_COLUMNS), len(risks), -1)
+    values = np.reshape(map_columns(problems, curve), shape).transpose(2, 0, 4, 1, 3)
+    return keyed_table(
+        [*axes, {"threshold": risks[:, 0]}], dict(zip(_COLUMNS, values, strict=True))
+    )
 
 
 def _warn_of_missing_limits(problems: Problems, lacking: Flags) -> None:
