@@ -6,7 +6,7 @@ and horizons become places.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import chain
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from aucdiff.inference.designs.classes import ClassView, class_average, class_vi
 from aucdiff.inference.designs.folds import FoldDesign, fold_cautions
 from aucdiff.inference.designs.follow_up import FollowUpCounts, check_horizons, follow_up_counts
 from aucdiff.inference.designs.imputations import over_imputations, require_same_places
-from aucdiff.inference.designs.slices import Slicing
+from aucdiff.inference.designs.slices import Slicing, slice_names, with_slices
 from aucdiff.inference.estimates import Estimates, Method, Replicates, joined_places
 from aucdiff.inference.influences import measure_values
 from aucdiff.inference.pipeline import Pipeline, notes_on_classes, notes_on_values
@@ -30,18 +30,7 @@ from aucdiff.metrics.metric import Average, GroupWeights, Metric
 from aucdiff.metrics.suitability import check_metrics
 from aucdiff.predictions import Predictions
 
-_Job = Callable[[Pipeline, Slicing | None, list[str] | None], list[Estimates]]
-
-
-class _Copy(NamedTuple):
-    """The rows at one horizon, in one imputation."""
-
-    pipeline: Pipeline
-    slicing: Slicing | None
-
-    @property
-    def places(self) -> Axis:
-        return self.pipeline.problems.dataset_axis if self.slicing is None else self.slicing.axis
+_Job = Callable[[Pipeline, list[str] | None], list[Estimates]]
 
 
 class Analysis:
@@ -70,84 +59,60 @@ class Analysis:
         if predictions.replicates is not None:
             self.replicates = Replicates.named(predictions.replicates, predictions.columns)
 
-        def copy_of(rows: Predictions) -> _Copy:
+        def pipeline_of(rows: Predictions) -> Pipeline:
             problems, classic = Problems(rows, censored_too=True), method == "classic"
             folds = None if rows.fold is None else FoldDesign(problems, test_train_ratio)
             fitting = [metric.for_outcome(rows.outcome) for metric in metrics]
-            pipeline = Pipeline(problems, fitting, folds, self.replicates, classic, group_weights)
-            return _Copy(pipeline, Slicing(rows) if rows.slices else None)
+            return Pipeline(problems, fitting, folds, self.replicates, classic, group_weights)
 
-        def imputed_copies(rows: Predictions) -> list[_Copy]:
-            if rows.imputation is None:
-                return [copy_of(rows)]
-            copies = [copy_of(rows.take(own)) for own in members(rows.imputation)]
-            require_same_places([own.places for own in copies])
-            return copies
-
-        horizons = predictions.outcome.horizons
-        at_horizons = map(predictions.at_horizon, horizons) if horizons[1:] else [predictions]
-        self._copies = list(map(imputed_copies, at_horizons))  # [horizon][imputation]
-        shown, self._slicing = self._copies[-1][0]
-        self.slice_names = () if self._slicing is None else tuple(self._slicing.names)
-        self.problems, self.folds = shown.problems, shown.folds
+        horizons, axes, self._pipelines = predictions.outcome.horizons, [], []
+        for rows in map(predictions.at_horizon, horizons) if horizons[1:] else [predictions]:
+            copies = [rows] if rows.imputation is None else map(rows.take, members(rows.imputation))
+            self._pipelines.append(list(map(pipeline_of, copies)))  # [horizon][imputation]
+            places, *others = (_places(own.problems) for own in self._pipelines[-1])
+            if others:
+                require_same_places(places, others)
+            axes.append(places)
+        self.problems, self.folds = self._pipelines[-1][0].problems, self._pipelines[-1][0].folds
+        self.places = _by_horizon(horizons, axes) if horizons[1:] else places
+        # How many results each pair has: one for each segment or slice, and each class.
         bounds = self.problems.bounds
+        slices = len(places["slice"]) - len(self.problems.dataset_starts) if rows.slices else 0
+        self.problem_count = (len(bounds) - 1 + slices) * self.problems.class_count
+        self.slice_names = slice_names(self.problems.predictions) if rows.slices else ()
+
         check_metrics(predictions, metrics, max((bounds[1:] - bounds[:-1]).tolist()))
         if predictions.outcome.has_times:
             check_horizons(predictions, metrics)
         sampled_units(predictions)  # refuses groups that cut across clusters
 
-        self.places = self._copies[0][0].places
-        if horizons[1:]:
-            axes = [copies[0].places for copies in self._copies]
-            sizes = [max(map(len, axis.values()), default=1) for axis in axes]
-            joined = {key: np.concatenate([axis[key] for axis in axes]) for key in axes[0]}
-            self.places = {"horizon": np.repeat(horizons, sizes), **joined}
-
-    @property
-    def problem_count(self) -> int:
-        """The segments and slices, times the classes: how many results each pair has."""
-        slices = 0 if self._slicing is None else len(self._slicing.order_of_slices)
-        return (len(self.problems.bounds) - 1 + slices) * self.problems.class_count
-
     def estimates(self, pairs: Indexes, notes: list[str] | None = None) -> list[Estimates]:
         """Given `notes`, say there what was left out, and refuse data too thin for any test."""
-
-        def job(own: Pipeline, slicing: Slicing | None, notes: list[str] | None) -> list[Estimates]:
-            whole = own.estimates(pairs, notes)
-            return whole if slicing is None else slicing.with_slices(own, whole, notes)
-
-        return self._of_each_metric(job, notes)
+        job = with_slices if self.predictions.slices else Pipeline.estimates
+        return self._of_each_metric(lambda pipeline, own: job(pipeline, pairs, own), notes)
 
     def between_slices(self) -> list[Estimates]:
         """In those `places` that are slices, each metric's gaps to the other rows.
 
         Of `m` models, model `i` is the value in the slice, and `m + i` that in the rest.
         """
-
-        def job(own: Pipeline, slicing: Slicing | None, notes: list[str] | None) -> list[Estimates]:
-            assert slicing is not None
-            return between_slices(slicing, own)
-
-        return self._of_each_metric(job)
+        return self._of_each_metric(lambda pipeline, _: between_slices(pipeline))
 
     def follow_up(self) -> FollowUpCounts | None:
         """For times to an event, what became of the rows of each of `places`."""
         if not self.predictions.outcome.has_times:
             return None
 
-        def of_copy(whole: Pipeline, slicing: Slicing | None) -> list[Floats]:
-            parts = (
-                [whole, *(own.sliced(whole) for own in slicing.breakdowns)] if slicing else [whole]
-            )
-            found = zip(
-                *(follow_up_counts(own.problems, own.repeats) for own in parts), strict=True
-            )
-            return [np.concatenate(own)[slicing.order if slicing else ...] for own in found]
+        def of_places(whole: Pipeline) -> list[Floats]:
+            slicing = Slicing(whole.problems.predictions)
+            parts = [whole, *(own.sliced(whole) for own in slicing.breakdowns)]
+            found = [follow_up_counts(own.problems, own.repeats) for own in parts]
+            return [np.concatenate(own)[slicing.order] for own in zip(*found, strict=True)]
 
-        by_horizon = []
-        for copies in self._copies:
-            found = zip(*(of_copy(*own) for own in copies), strict=True)
-            by_horizon.append([np.mean(own, axis=0) for own in found])
+        by_horizon = [
+            [np.mean(own, axis=0) for own in zip(*map(of_places, imputed), strict=True)]
+            for imputed in self._pipelines
+        ]
         return FollowUpCounts._make(map(np.concatenate, zip(*by_horizon, strict=True)))
 
     def values(self) -> Floats:
@@ -158,10 +123,10 @@ class Analysis:
 
     def fold_values(self, notes: list[str] | None) -> Floats:
         """The only metric's [column, segment, class] values alone, with any class average last."""
-        if len(self._copies) > 1 or len(self._copies[0]) > 1:
+        if len(self._pipelines) > 1 or len(self._pipelines[0]) > 1:
             raise InputError("Several horizons or imputations need compare.")
-        ((view, pipeline),) = self._views(self._copies[0][0].pipeline)
-        problems, metrics = replace(pipeline).rows, pipeline.metrics
+        ((view, pipeline),) = self._views(self._pipelines[0][0])
+        problems, metrics = pipeline.rows, pipeline.metrics
         measured = measure_values(problems, metrics[0])
         if notes is None and not problems.classes:
             return measured.value
@@ -188,25 +153,20 @@ class Analysis:
             found.append((view, own))
         return found
 
-    def _of_copy(self, copy: _Copy, job: _Job, notes: list[str] | None) -> list[Estimates]:
+    def _of_views(self, whole: Pipeline, job: _Job, notes: list[str] | None) -> list[Estimates]:
         found: dict[str, Estimates] = {}
-        for view, pipeline in self._views(copy.pipeline):
-            slicing = copy.slicing
-            if slicing is not None and view.gives == "micro":  # whose rows are others
-                slicing = Slicing(view.predictions)
-            for kind in pipeline.by_kind():
-                for own in job(kind, slicing, notes):
-                    name = own.metric.name
-                    found[name] = own if view.gives == "all" else view.wanted(own, found)
+        for view, pipeline in self._views(whole):
+            for own in chain(*(job(kind, notes) for kind in pipeline.by_kind())):
+                found[own.metric.name] = own if view.gives == "all" else view.wanted(own, found)
         return [found[metric.name] for metric in self.metrics]
 
     def _of_each_metric(self, job: _Job, notes: list[str] | None = None) -> list[Estimates]:
         horizons, by_horizon = self.predictions.outcome.horizons, []
-        for index, copies in enumerate(self._copies):
+        for index, imputed in enumerate(self._pipelines):
             prefix = f"Horizon {horizons[index]:g}: " if horizons[1:] else ""
             own: list[str] | None = None if notes is None else []
             try:
-                found = [self._of_copy(copy, job, own) for copy in copies]
+                found = [self._of_views(pipeline, job, own) for pipeline in imputed]
             except InputError as error:
                 raise InputError(prefix + error.message) from None
             if notes is not None and own:
@@ -216,3 +176,14 @@ class Analysis:
         if len(by_horizon) == 1:
             return by_horizon[0]
         return [joined_places(of_metric) for of_metric in zip(*by_horizon, strict=True)]
+
+
+def _places(problems: Problems) -> Axis:
+    predictions = problems.predictions
+    return Slicing(predictions).axis if predictions.slices else problems.dataset_axis
+
+
+def _by_horizon(horizons: Sequence[float], axes: Sequence[Axis]) -> Axis:
+    sizes = [max(map(len, axis.values()), default=1) for axis in axes]
+    joined = {key: np.concatenate([axis[key] for axis in axes]) for key in axes[0]}
+    return {"horizon": np.repeat(horizons, sizes), **joined}

@@ -104,8 +104,7 @@ class Pipeline:
             notes += self._notes_on_results(measured, counts.sizes)
         found = [self.over_segments(own, counts.sizes, pairs) for own in found]
         if self.baseline is not None:
-            baseline = self.baseline(self.problems.predictions.dataset)[:, None]
-            found = [replace(own, baseline=baseline) for own in found]
+            found[0].baseline = self.baseline(self.problems.predictions.dataset)[:, None]
         return with_copies(found, self.problems) if self.replicates is None else found
 
     def measure(
@@ -129,8 +128,8 @@ class Pipeline:
         if self.replicates is not None:
             found = over_replicates(found, self.replicates, pairs)
         if self.problems.censoring is not None:
-            found = follow_up.with_censored_rows(found, self.problems, self.repeats)
-            found = follow_up.without_verdicts(found, self.is_late)
+            follow_up.count_censored(found, self.problems, self.repeats)
+            follow_up.withhold_verdicts(found, self.is_late)
         return found
 
     def _notes_on_rows(self, counts: SampleCounts) -> list[str]:

@@ -150,10 +150,12 @@ class Problems:
             return self
         view = copy.copy(self)
         view.classes, view.class_count, view._class_index = None, 1, class_index
-        view.labels = self.is_positive(class_index)
-        if self.predictions.several_labels and self.labels[:, class_index].min(initial=0) < 0:
-            return view._only(np.flatnonzero(self.labels[:, class_index] >= 0))
-        return view
+        if not self.predictions.several_labels:
+            view.labels = self.labels == class_index
+            return view
+        own = self.labels[:, class_index]
+        view.labels = own == 1
+        return view._only(np.flatnonzero(own >= 0)) if own.min(initial=0) < 0 else view
 
     def part(self, rows: Indexes, shares_units: bool = True) -> "Problems":
         """Some rows of the `whole`, such as a slice, with any censored ones."""
@@ -225,13 +227,6 @@ class Problems:
     def by_row(self, values: np.ndarray) -> np.ndarray:
         """Each segment's value, once for each of its rows."""
         return np.repeat(values, np.diff(self.bounds), axis=0)
-
-    def is_positive(self, class_index: int = 0) -> Flags:
-        if not self.classes:
-            return self.labels
-        if self.predictions.several_labels:
-            return self.labels[:, class_index] == 1
-        return self.labels == class_index
 
     def scores(
         self, model: str, class_index: int = 0, rows: slice | Indexes = slice(None)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy import uint64
 
 from aucdiff.array_types import Cells, Floats, Indexes
-from aucdiff.inference.designs.follow_up import without_verdicts
+from aucdiff.inference.designs.follow_up import withhold_verdicts
 from aucdiff.inference.designs.one_test_set import on_test_sets, spread_of
 from aucdiff.inference.designs.slices import NO_PAIRS, FoundCuts, Part, Slicing, moments_by_class
 from aucdiff.inference.distributions import satterthwaite
@@ -34,10 +34,10 @@ from aucdiff.kernels.sums import CUBES, FOURTHS, MOMENTS, POSITIVE_SQUARES, SQUA
 from aucdiff.metrics.from_ranking import RankingMetric, allow_merged_runs, measure_steps
 
 
-def between_slices(slicing: Slicing, whole: Pipeline) -> list[Estimates]:
+def between_slices(whole: Pipeline) -> list[Estimates]:
     """For each metric: each model in each slice, then in the other rows; and their gaps."""
     parts: dict[str, list[Estimates]] = {metric.name: [] for metric in whole.metrics}
-    curves = _curves(whole)
+    slicing, curves = Slicing(whole.problems.predictions), _curves(whole)
     for breakdown, own, cuts in slicing.tasks(whole):
         for estimates in breakdown.each_level(own, partial(_against_the_rest, own, cuts, curves)):
             parts[estimates.metric.name].append(estimates)
@@ -75,7 +75,8 @@ def _against_the_rest(
     for index in range(len(whole.metrics)):
         found = _side_by_side([inside, outside], index, whole.units.bounds, contrasts)
         found = both.over_segments(found, inside.counts.sizes, pairs)
-        yield without_verdicts(found, outside.pipeline.is_late)
+        withhold_verdicts(found, outside.pipeline.is_late)
+        yield found
 
 
 def _side_by_side(

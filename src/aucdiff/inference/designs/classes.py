@@ -7,15 +7,14 @@ from typing import Literal, NamedTuple, TypeGuard
 
 import numpy as np
 
-from aucdiff.array_types import Floats, Indexes, Scores
+from aucdiff.array_types import Floats, Scores
 from aucdiff.data.grouping import Grouping
 from aucdiff.data.outcomes.classes import Binary
-from aucdiff.inference.distributions import satterthwaite
-from aucdiff.inference.estimates import Estimates, SampleInformation, Spread, merged
+from aucdiff.inference.estimates import Estimates, merged
 from aucdiff.inference.problems import Sizes
 from aucdiff.inference.units import Units
 from aucdiff.metrics.from_means import AsGiven, MeanMetric, OverClasses
-from aucdiff.metrics.metric import Average, ClassSizes, Metric
+from aucdiff.metrics.metric import Average, Metric
 from aucdiff.metrics.rate_at_found_cut import RateAtFoundCut
 from aucdiff.metrics.rate_at_threshold import Called, RateAtThreshold
 from aucdiff.metrics.rates import accuracy, balanced_accuracy, matthews_correlation
@@ -76,17 +75,19 @@ def _of_exclusive_classes(predictions: Predictions, metrics: Sequence[Metric]) -
             metric = top_classes(metric, len(predictions.classes or ()))
         elif _is_at_call(metric) and metric.rate.formula is accuracy:
             metric = plain_accuracy(metric)
-        if isinstance(metric, MeanMetric) and metric.over_classes is not None:
-            views.append(_of_terms(predictions, _mean_of_terms(metric), metric.over_classes))
+        if isinstance(metric, MeanMetric) and (how := metric.over_classes) is not None:
+            bound = None if metric.term.bound is None else how.range[1]
+            term = AsGiven(bound=bound, cap=metric.term.cap)
+            mean = metric.in_family(MeanMetric, range=how.range, term=term)
+            views.append(_of_terms(predictions, mean, how))
         elif not _is_at_call(metric):
             by_score.append(metric)
         elif metric.rate.formula is balanced_accuracy:
             views.append(ClassView(_as_calls(predictions), [mean_recall(metric)], gives="average"))
         elif metric.rate.formula is matthews_correlation:
             how = OverClasses(confusion_cells, lambda shares: np.zeros(len(shares)), metric.range)
-            views.append(
-                _of_terms(predictions, metric.in_family(MatthewsCorrelation, strata="any"), how)
-            )
+            correlation = metric.in_family(MatthewsCorrelation, strata="any")
+            views.append(_of_terms(predictions, correlation, how))
         else:
             by_call.append(replace(metric, exclusive=True))
     if by_call:
@@ -119,13 +120,6 @@ def _as_calls(predictions: Predictions) -> Predictions:
     classes = np.arange(len(predictions.classes or ()))[:, None]
     calls = ((name, predicted_classes(own) == classes) for name, own in predictions.scores.items())
     return with_scores(predictions, calls)
-
-
-def _mean_of_terms(metric: MeanMetric) -> MeanMetric:
-    assert metric.over_classes is not None
-    span = metric.over_classes.range
-    term = AsGiven(bound=None if metric.term.bound is None else span[1], cap=metric.term.cap)
-    return metric.in_family(MeanMetric, range=span, term=term)
 
 
 def _of_terms(predictions: Predictions, metric: Metric, how: OverClasses) -> ClassView:
@@ -212,22 +206,6 @@ def _as_counted(metric: Metric, values: Floats) -> Floats:
     return np.where(np.isnan(values), metric.undefined_counts_as, values)
 
 
-def baselines(metric: Metric, sizes: Sizes, by_class: Floats | None = None) -> Floats:
-    """As [segment, class], with any average last. `by_class` are those that the rows gave."""
-    of_classes = ClassSizes.of(sizes.weight, sizes.rows)
-    found = metric.baseline(of_classes) if by_class is None else by_class
-    if found.shape[1] == 1:
-        return found
-    shares = sizes.shares(metric.average)
-    if metric.average == "micro":
-        weight = sizes.weight.sum(axis=2)
-        shares = weight / np.where(weight.any(axis=1), weight.sum(axis=1), np.nan)[:, None]
-    average = metric.baseline_of_average(of_classes, shares)
-    if average is None:
-        average = (np.where(shares == 0, 0.0, found) * shares).sum(axis=1)
-    return np.column_stack([found, average])
-
-
 def influence_of_shares(metric: Metric, values: Floats, units: Units, sizes: Sizes) -> Floats:
     """What each [column, unit] does to a weighted average by adding to its classes' shares."""
     distances = _as_counted(metric, values) - class_average(metric, values, sizes)
@@ -241,50 +219,3 @@ def influence_of_shares(metric: Metric, values: Floats, units: Units, sizes: Siz
             own.row_units(), weights, found.shape[1]
         )
     return found
-
-
-def with_class_average(
-    metric: Metric,
-    spread: Spread,
-    of_average: Spread,
-    information: SampleInformation,
-    sizes: Sizes,
-    pairs: Indexes,
-    most_df: Floats | None,
-) -> tuple[Spread, SampleInformation]:
-    """Append the average to each last axis. `spread` is of the columns, and then of the pairs.
-
-    `of_average` has the moments of its influences, which allow for the rows that classes share.
-    `most_df[segment]` is for classes that share their clusters too.
-    """
-    shares, columns = sizes.shares(metric.average), len(spread.value) - len(pairs)
-
-    def total(values: Floats, power: int) -> Floats:
-        """Over the classes that have a value, each times a power of its share."""
-        has_value = sizes.usable & ~np.isnan(spread.value[: len(values)])
-        return (np.where(has_value, values, 0.0) * shares**power).sum(axis=-1, keepdims=True)
-
-    value = class_average(metric, spread.value[:columns], sizes)
-    value = np.concatenate([value, value[pairs[:, 0]] - value[pairs[:, 1]]])
-    # A class too small for an interval of its own counts with the largest variance it could have.
-    testable = sizes.usable & ~np.isnan(spread.variance)
-    largest = np.full((len(value), 1, 1), metric.width**2 / 4 if metric.width < np.inf else np.nan)
-    largest[columns:] *= 2
-    variance = of_average.variance + total(np.where(testable, 0.0, largest), 2)
-    variance[~testable.any(axis=-1, keepdims=True) | np.isnan(value)] = np.nan
-
-    parts = np.where(testable, spread.variance * shares**2, 0.0)
-    df = satterthwaite(np.moveaxis(parts, -1, 0), np.moveaxis(spread.df, -1, 0))
-    df = np.fmax(df, np.where(testable, spread.df, np.inf).min(axis=-1))
-    df = df if most_df is None else np.minimum(df, most_df)
-    bias = None if spread.bias is None else total(spread.bias, 1)
-    average = replace(of_average, value=value, variance=variance, df=df[..., None], bias=bias)
-
-    per_unit = total(1 / information.effective_n, 2)
-    own = SampleInformation(
-        1 / np.where(per_unit > 0, per_unit, np.nan),
-        total(information.reference_variance, 2),
-        total(information.max_influence, 2),
-        total(information.heavy_row_influence, 2),
-    )
-    return Spread.joined([spread, average], -1), SampleInformation.joined([information, own], -1)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from aucdiff.data.grouping import Grouping, crossed
 from aucdiff.data.options import check_between
 from aucdiff.data.wording import listed, option, shown
 from aucdiff.errors import InputError
-from aucdiff.inference.designs.classes import baselines
+from aucdiff.inference.designs.one_test_set import baselines
 from aucdiff.inference.distributions import satterthwaite
 from aucdiff.inference.estimates import Estimates, SampleInformation, Spread, merged
 from aucdiff.inference.problems import Problems, Sizes, holds_whole
@@ -137,11 +137,10 @@ class FoldDesign:
         """From [segment, class, side] counts, each data set's rows with repeats counted once."""
         problems, row_id = self._problems, self._problems.predictions.row_id
         if row_id is None or self.repeats.max() == 1 or problems.predictions.several_labels:
-            return np.add.reduceat(rows, self.starts) / self.repeats[:, None, None]
+            return np.round(np.add.reduceat(rows, self.starts) / self.repeats[:, None, None])
         dataset, classes = problems.by_row(problems.dataset_codes), max(problems.class_count, 2)
-        first = ~pd.Index(
-            dataset * len(row_id.names) + problems.arranged(row_id.codes)
-        ).duplicated()
+        ids = dataset * len(row_id.names) + problems.arranged(row_id.codes)
+        first = ~pd.Index(ids).duplicated()
         cells = dataset[first] * classes + problems.labels[first]
         counts = np.bincount(cells, minlength=len(self.starts) * classes).reshape(-1, classes)
         sides = np.stack([counts, counts.sum(axis=1, keepdims=True) - counts], axis=-1)
@@ -273,25 +272,32 @@ def notes_on_folds(metric: Metric, values: Floats, sizes: Sizes, design: FoldDes
 
 def over_folds(of_folds: Estimates, design: FoldDesign, sizes: Sizes, classic: bool) -> Estimates:
     """The places of `of_folds` are the folds, and those of the result are the data sets."""
-    lacking, columns = of_folds.gaps.lacking, len(of_folds.models.value)
-    assert lacking is not None
-    of_folds = _on_common_folds(of_folds, design)
-    spread = _mean(Spread.joined([of_folds.models, of_folds.gaps], axis=0), design, classic)
+    columns, information = len(of_folds.models.value), of_folds.information
+    both = Spread.joined([of_folds.models, of_folds.gaps], axis=0)
+    if np.count_nonzero(np.isnan(both.value)):
+        # A gap compares like with like, so a fold counts for all models or for none.
+        left_out = _uncommon_folds(of_folds.models.value, design)
+        both.value[:, left_out] = np.nan
+        information = SampleInformation(*np.where(left_out, np.nan, astuple(information)))
+    spread = _mean(both, design, classic)
     if not classic and of_folds.metric.rule.drifts:
         too_small = folds_too_small(design, sizes)
         if too_small.shape[1] > 1:
             too_small = np.column_stack([too_small, too_small.any(axis=1)])
         spread.variance[:, too_small] = np.nan
-    lacking = np.logical_or.reduceat(lacking, design.starts, axis=1)
+    models, gaps = spread.take(slice(columns)), spread.take(slice(columns, None))
+    assert of_folds.gaps.lacking is not None
+    gaps.lacking = np.logical_or.reduceat(of_folds.gaps.lacking, design.starts, axis=1)
+
+    counted = ~np.isnan(both.value[:columns]).all(axis=0)
+    baseline = design.mean(np.where(counted, of_folds.baseline, np.nan))
+    if of_folds.metric.needs != "ranks":  # a constant cannot know each fold's own prevalence
+        totals = (np.add.reduceat(own, design.starts) for own in (sizes.weight, sizes.rows))
+        pooled = baselines(of_folds.metric, Sizes.counted(*totals))
+        baseline = np.where(np.isnan(pooled), baseline, pooled)
+    information, rows = _information(information, design), design.distinct_rows(of_folds.rows)
     return Estimates(
-        of_folds.metric,
-        spread.take(slice(columns)),
-        of_folds.pairs,
-        replace(spread.take(slice(columns, None)), lacking=lacking),
-        _information(of_folds.information, design),
-        _baseline(of_folds, design, sizes),
-        design.distinct_rows(of_folds.rows).round(),
-        over_folds=True,
+        of_folds.metric, models, of_folds.pairs, gaps, information, baseline, rows, over_folds=True
     )
 
 
@@ -305,13 +311,12 @@ def with_repeats_as_folds(predictions: Predictions, design: FoldDesign) -> Predi
     if per_repeat and len(fold.names) % per_repeat == 0:
         repeat = fold.codes // per_repeat
     elif row_id is not None:
-        dataset = predictions.dataset
-        rows = pd.DataFrame(
-            {"row": row_id.codes, "dataset": 0 if dataset is None else dataset.codes}
+        datasets = (
+            np.zeros_like(fold.codes) if predictions.dataset is None else predictions.dataset.codes
         )
-        by_row = rows.iloc[np.argsort(fold.codes, kind="stable")].groupby(["dataset", "row"])
-        repeat = by_row.cumcount().sort_index().to_numpy(np.int32)
-        if (repeat >= design.repeats[rows["dataset"]]).any():
+        turns = pd.Series(fold.codes).groupby([datasets, row_id.codes]).rank(method="first")
+        repeat = turns.to_numpy(np.int32) - 1
+        if (repeat >= design.repeats[datasets]).any():
             return pooled
     else:
         return pooled
@@ -333,11 +338,10 @@ def over_repeats(of_repeats: Estimates, design: FoldDesign) -> Estimates:
 
     found = merged([of_repeats], mean)
     inflation = (design.overlap * design.repeats / design.folds)[:, None]
-    models, gaps = (
-        replace(own, variance=own.variance * inflation) for own in (found.models, found.gaps)
-    )
-    rows = np.round(design.distinct_rows(of_repeats.rows))
-    return replace(found, models=models, gaps=gaps, rows=rows, over_folds=True, over_rows=False)
+    found.models.variance *= inflation
+    found.gaps.variance *= inflation
+    rows = design.distinct_rows(of_repeats.rows)
+    return replace(found, rows=rows, over_folds=True, over_rows=False)
 
 
 def _uncommon_folds(values: Floats, design: FoldDesign) -> Flags:
@@ -345,19 +349,6 @@ def _uncommon_folds(values: Floats, design: FoldDesign) -> Flags:
     undefined = np.isnan(values)
     in_every_fold = np.logical_and.reduceat(undefined, design.starts, axis=1)
     return np.logical_or.reduce(undefined & ~in_every_fold.repeat(design.folds, axis=1))
-
-
-def _on_common_folds(of_folds: Estimates, design: FoldDesign) -> Estimates:
-    """A gap compares like with like, so a fold counts for all models or for none."""
-    if not np.isnan(of_folds.models.value).any():
-        return of_folds
-    left_out = _uncommon_folds(of_folds.models.value, design)
-    models, gaps = (
-        replace(own, value=np.where(left_out, np.nan, own.value))
-        for own in (of_folds.models, of_folds.gaps)
-    )
-    information = (np.where(left_out, np.nan, own) for own in vars(of_folds.information).values())
-    return replace(of_folds, models=models, gaps=gaps, information=SampleInformation(*information))
 
 
 def _mean(of_folds: Spread, design: FoldDesign, classic: bool) -> Spread:
@@ -402,14 +393,3 @@ def _information(of_folds: SampleInformation, design: FoldDesign) -> SampleInfor
     return SampleInformation(
         effective_n / cost, cost / precision, repeats / rows, heaviest / design.folds[:, None]
     )
-
-
-def _baseline(of_folds: Estimates, design: FoldDesign, sizes: Sizes) -> Floats:
-    counted = ~np.isnan(of_folds.models.value).all(axis=0)
-    mean = design.mean(np.where(counted, of_folds.baseline, np.nan))
-    if of_folds.metric.needs == "ranks":
-        return mean
-    # A constant prediction cannot know each fold's own prevalence.
-    whole = Sizes.counted(*(np.add.reduceat(x, design.starts) for x in (sizes.weight, sizes.rows)))
-    baseline = baselines(of_folds.metric, whole)
-    return np.where(np.isnan(baseline), mean, baseline)

@@ -1,7 +1,6 @@
 """What the follow-up of a study can support at a horizon, and the counts that describe it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -93,28 +92,20 @@ def too_few_at_risk(problems: Problems, repeats: Floats | float) -> Flags:
     return (is_few & (squares > _MOST_WEIGHT * total)) | followed.lost_datasets()
 
 
-def with_censored_rows(
-    estimates: Estimates, followed: Problems, repeats: Floats | float
-) -> Estimates:
-    """Count them apart from the positives and the negatives."""
+def count_censored(estimates: Estimates, followed: Problems, repeats: Floats | float) -> None:
+    """Apart from the positives and the negatives."""
     assert followed.censoring is not None
     censored = np.round(_totals(followed, followed.censoring.is_censored) / repeats)[:, None]
-    rows = estimates.rows.copy()
+    estimates.censored_rows = censored
     if estimates.metric.reads_times:
-        rows[..., 1] -= censored
-    return replace(estimates, rows=rows, censored_rows=censored)
+        estimates.rows = estimates.rows - censored[..., None] * [0, 1]
 
 
-def without_verdicts(estimates: Estimates, is_late: Flags | None) -> Estimates:
-    """Keep only the values in the data sets where the horizon is too late."""
-    if is_late is None or not is_late.any() or not estimates.metric.weighs_censoring:
-        return estimates
-    models, gaps = (
-        replace(own, variance=np.where(is_late[:, None], np.nan, own.variance))
-        for own in (estimates.models, estimates.gaps)
-    )
-    own = estimates.of_replicates and without_verdicts(estimates.of_replicates, is_late)
-    return replace(estimates, models=models, gaps=gaps, of_replicates=own)
+def withhold_verdicts(estimates: Estimates, is_late: Flags | None) -> None:
+    """Leave only the values in the data sets where the horizon is too late."""
+    if is_late is not None and estimates.metric.weighs_censoring:
+        for own in filter(None, [estimates, estimates.of_replicates]):
+            own.models.variance[:, is_late] = own.gaps.variance[:, is_late] = np.nan
 
 
 def notes_on_late_horizon(
@@ -174,9 +165,8 @@ def notes_on_informative_censoring(followed: Problems, repeats: Floats | float) 
         return []
     suspects = []
     for model in followed.models:
-        _, positions, ties = np.unique(
-            followed.scores(model, rows=rows), return_inverse=True, return_counts=True
-        )
+        scores = followed.scores(model, rows=rows)
+        _, positions, ties = np.unique(scores, return_inverse=True, return_counts=True)
         ranks = (ties.cumsum() - ties / 2)[positions]
         ranks -= np.average(ranks, weights=exposure)
         score, information = ranks @ residuals, ranks**2 @ exposure

@@ -11,10 +11,9 @@ from aucdiff.errors import InputError
 from aucdiff.inference.estimates import Estimates, Spread, merged
 
 
-def require_same_places(axes: Sequence[Axis]) -> None:
-    """Of each imputation."""
-    for key, names in axes[0].items():
-        if not all(np.array_equal(names, own[key]) for own in axes):
+def require_same_places(first: Axis, others: Sequence[Axis]) -> None:
+    for key, names in first.items():
+        if not all(np.array_equal(names, own[key]) for own in others):
             role = option("slices" if key == "slice" else key)
             raise InputError(
                 f"A level of {role} is in some imputations and not in others, so they cannot be "

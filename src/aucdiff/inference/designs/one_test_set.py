@@ -3,13 +3,14 @@
 import numpy as np
 
 from aucdiff.array_types import Flags, Floats, Indexes
-from aucdiff.inference.designs.classes import baselines, with_class_average
+from aucdiff.inference.designs.classes import class_average
 from aucdiff.inference.distributions import satterthwaite
 from aucdiff.inference.estimates import Estimates, SampleInformation, Spread
 from aucdiff.inference.influences import MetricMoments
+from aucdiff.inference.problems import Sizes
 from aucdiff.inference.units import MIN_CLUSTERS, SampleCounts, effective_units, enough_units
 from aucdiff.kernels.sums import CUBES, FOURTHS, POSITIVE_SQUARES, SQUARES, unseen_weights
-from aucdiff.metrics.metric import EffectiveSample, Metric
+from aucdiff.metrics.metric import ClassSizes, EffectiveSample, Metric
 
 _ROUNDING = 1e-12
 
@@ -20,12 +21,7 @@ def on_test_sets(
     """With several classes, their average is the last."""
     metric, sizes, columns = measured.metric, counts.sizes, len(measured.value)
     classes, units = sizes.usable.shape[1], effective_units(counts.power_sums)
-
-    def with_gaps(values: Floats) -> Floats:
-        of_pairs = values.take(pairs, axis=0)
-        return np.concatenate([values, of_pairs[:, 0] - of_pairs[:, 1]])
-
-    value, moments = with_gaps(measured.value), _without_rounding(measured, counts)
+    value, moments = _with_gaps(measured.value, pairs), _without_rounding(measured, counts)
     own = moments[..., :classes]
     testable = enough_units(counts, metric) & ~np.isnan(value)
     df = _degrees_of_freedom(metric, own, units, counts.clustered)
@@ -34,16 +30,15 @@ def on_test_sets(
         df, testable = np.maximum(groups - 1, 1), testable & (groups > MIN_CLUSTERS / 2)
     spread = spread_of(value, own, testable, np.full(df.shape, np.inf) if classic else df)
     if measured.bias is not None and not classic:
-        spread.bias = with_gaps(measured.bias)
+        spread.bias = _with_gaps(measured.bias, pairs)
     information = _information(measured, counts, units, spread.variance[:columns])
     baseline = baselines(metric, sizes, measured.baseline)
     if classes > 1:
-        everywhere = np.ones(value.shape[:2], bool)[..., None]
-        of_average = spread_of(value[..., :1], moments[..., -1:], everywhere, df[..., :1])
-        most_df = np.maximum(units - 1, 1).max(axis=(1, 2)) if counts.clustered else None
-        most_df = None if classic else most_df
-        spread, information = with_class_average(
-            metric, spread, of_average, information, sizes, pairs, most_df
+        most_df = (
+            None if classic or not counts.clustered else np.maximum(units - 1, 1).max(axis=(1, 2))
+        )
+        spread, information = _with_class_average(
+            metric, spread, moments[..., -1:], information, sizes, pairs, most_df
         )
     models, gaps = spread.take(slice(columns)), spread.take(slice(columns, None))
     gaps.lacking = _lacking(models.value, pairs, measured.lacking)
@@ -51,6 +46,11 @@ def on_test_sets(
     return Estimates(
         metric, models, pairs, gaps, information, baseline, sizes.rows, over_rows=over_rows
     )
+
+
+def _with_gaps(values: Floats, pairs: Indexes) -> Floats:
+    of_pairs = values.take(pairs, axis=0)
+    return np.concatenate([values, of_pairs[:, 0] - of_pairs[:, 1]])
 
 
 def _lacking(values: Floats, pairs: Indexes, in_groups: Flags | None) -> Flags:
@@ -131,3 +131,65 @@ def _effective_sample_size(
     if row_variances is not None:
         effective = rows * (row_variances / np.where(variance > 0, variance, np.inf))[..., None]
     return np.cbrt(clusters * np.minimum(np.maximum(effective, clusters), rows) ** 2)
+
+
+def baselines(metric: Metric, sizes: Sizes, by_class: Floats | None = None) -> Floats:
+    """As [segment, class], with any average last. `by_class` are those that the rows gave."""
+    of_classes = ClassSizes.of(sizes.weight, sizes.rows)
+    found = metric.baseline(of_classes) if by_class is None else by_class
+    if found.shape[1] == 1:
+        return found
+    shares = sizes.shares(metric.average)
+    if metric.average == "micro":
+        weight = sizes.weight.sum(axis=2)
+        shares = weight / np.where(weight.any(axis=1), weight.sum(axis=1), np.nan)[:, None]
+    average = metric.baseline_of_average(of_classes, shares)
+    if average is None:
+        average = (np.where(shares == 0, 0.0, found) * shares).sum(axis=1)
+    return np.column_stack([found, average])
+
+
+def _with_class_average(
+    metric: Metric,
+    spread: Spread,
+    moments: Floats,
+    information: SampleInformation,
+    sizes: Sizes,
+    pairs: Indexes,
+    most_df: Floats | None,
+) -> tuple[Spread, SampleInformation]:
+    """Append the average to each last axis. `spread` is of the columns, and then of the pairs.
+
+    `moments` are those of its influences, which allow for the rows that classes share.
+    `most_df[segment]` is for classes that share their clusters too.
+    """
+    shares, columns = sizes.shares(metric.average), len(spread.value) - len(pairs)
+
+    def total(values: Floats, power: int) -> Floats:
+        """Over the classes that have a value, each times a power of its share."""
+        has_value = sizes.usable & ~np.isnan(spread.value[: len(values)])
+        return (np.where(has_value, values, 0.0) * shares**power).sum(axis=-1, keepdims=True)
+
+    testable = sizes.usable & ~np.isnan(spread.variance)
+    parts = np.where(testable, spread.variance * shares**2, 0.0)
+    df = satterthwaite(np.moveaxis(parts, -1, 0), np.moveaxis(spread.df, -1, 0))
+    df = np.fmax(df, np.where(testable, spread.df, np.inf).min(axis=-1))
+    df = df if most_df is None else np.minimum(df, most_df)
+
+    value = _with_gaps(class_average(metric, spread.value[:columns], sizes), pairs)
+    has_test = testable.any(axis=-1, keepdims=True) & ~np.isnan(value)
+    average = spread_of(value, moments, has_test, df[..., None])
+    average.bias = None if spread.bias is None else total(spread.bias, 1)
+    # A class too small for an interval of its own counts with the largest variance it could have.
+    largest = np.full((len(value), 1, 1), metric.width**2 / 4 if metric.width < np.inf else np.nan)
+    largest[columns:] *= 2
+    average.variance += total(np.where(testable, 0.0, largest), 2)
+
+    per_unit = total(1 / information.effective_n, 2)
+    own = SampleInformation(
+        1 / np.where(per_unit > 0, per_unit, np.nan),
+        total(information.reference_variance, 2),
+        total(information.max_influence, 2),
+        total(information.heavy_row_influence, 2),
+    )
+    return Spread.joined([spread, average], -1), SampleInformation.joined([information, own], -1)

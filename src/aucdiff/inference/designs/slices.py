@@ -6,9 +6,9 @@ subtracted.
 """
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Literal, NamedTuple, cast
 
 import numpy as np
@@ -23,7 +23,6 @@ from aucdiff.inference.designs.one_test_set import spread_of
 from aucdiff.inference.estimates import (
     Contrasts,
     Estimates,
-    Spread,
     joined_places,
 )
 from aucdiff.inference.influences import MetricMoments, measure_rows, measure_values, unit_moments
@@ -43,10 +42,9 @@ NO_PAIRS = np.empty((0, 2), int)
 class Breakdown(NamedTuple):
     """The places of one slicing column."""
 
-    places: Grouping  # of each row
+    places: Grouping  # of each row, named by their levels' codes
     datasets: Indexes  # of each place
     levels: Grouping  # of each row
-    level_of_place: Indexes
     axis: Axis  # the keys of the places
 
     def sliced(self, whole: Pipeline) -> Pipeline:
@@ -62,7 +60,7 @@ class Breakdown(NamedTuple):
         codes = whole.problems.arranged(self.levels.codes)
         rows, bounds = rows_by_code(codes, len(self.levels.names))
         found = each(lambda own: list(job(own)), np.split(rows, bounds[1:-1]), len(rows))
-        order = self.level_of_place * len(found[0][0].rows) + self.datasets
+        order = self.places.names * len(found[0][0].rows) + self.datasets
         return [joined_places(of_metric, order) for of_metric in zip(*found, strict=True)]
 
 
@@ -70,72 +68,71 @@ class Slicing:
     """Places come by data set; in each, the whole and then each level of each column."""
 
     def __init__(self, predictions: Predictions) -> None:
-        dataset = predictions.dataset
+        dataset, names = predictions.dataset, np.array(slice_names(predictions), object)
         whole = np.arange(1 if dataset is None else len(dataset.names))
-        self.names, self.breakdowns = [WHOLE_SLICE], []
 
         def axis_of(datasets: Indexes, slices: Indexes) -> Axis:
-            axis: Axis = {"slice": np.array(self.names, object)[slices]}
+            axis: Axis = {"slice": names[slices]}
             return axis if dataset is None else {"dataset": dataset.names[datasets], **axis}
 
-        keys = [(whole, np.zeros_like(whole))]
-        for column, levels in predictions.slices.items():
-            if dataset is None:
-                places, of_places = levels, np.arange(len(levels.names))
-                datasets = np.zeros_like(of_places)
-            else:
+        self.breakdowns, keys, first = [], [(whole, np.zeros_like(whole))], 1
+        for levels in predictions.slices.values():
+            codes, of_places = levels.codes, np.arange(len(levels.names))
+            datasets = np.zeros_like(of_places)
+            if dataset is not None:
                 codes, datasets, of_places = both_groups(dataset, levels)
-                places = Grouping(codes, of_places)
-            keys.append((datasets, len(self.names) + of_places))
-            self.names += [f"{column}={level}" for level in levels.names]
-            self.breakdowns.append(
-                Breakdown(places, datasets, levels, of_places, axis_of(*keys[-1]))
-            )
+            keys.append((datasets, first + of_places))
+            places = Grouping(codes, of_places)
+            self.breakdowns.append(Breakdown(places, datasets, levels, axis_of(*keys[-1])))
+            first += len(levels.names)
         datasets, slices = np.concatenate(keys, axis=1)
         self.order = np.lexsort([slices, datasets])  # from the whole, and then each breakdown
         self.axis = axis_of(datasets[self.order], slices[self.order])
         self.order_of_slices = self.order[self.order >= len(whole)] - len(whole)
 
-    def with_slices(
-        self, whole: Pipeline, of_whole: Sequence[Estimates], notes: list[str] | None
-    ) -> list[Estimates]:
-        """From each metric's estimates on the data sets, those on all the places."""
-        pairs, parts = of_whole[0].pairs, {own.metric.name: [own] for own in of_whole}
-        for breakdown, own, cuts in self.tasks(whole):
-            sliced = breakdown.sliced(own)
-            if notes is not None and sliced.is_late is not None:
-                late = (sliced.problems, sliced.is_late, sliced.repeats)
-                notes += notes_on_late_horizon(*late, breakdown.axis)
-            if cuts is None:
-                found = sliced.estimates(pairs)
-            else:
-                found = breakdown.each_level(own, partial(_at_cuts, own, cuts, pairs))
-            for estimates in found:
-                parts[estimates.metric.name].append(estimates)
-        return [joined_places(own, self.order) for own in parts.values()]
-
     def tasks(self, whole: Pipeline) -> Iterator[tuple[Breakdown, Pipeline, "FoundCuts | None"]]:
         """For each column: each metric whose cut its slices share, and then the others."""
-        groups, cuts = whole.problems.predictions.within, {}
+        groups, cuts_of = whole.problems.predictions.within, cache(partial(FoundCuts, whole.units))
         for breakdown in self.breakdowns:
             # Slices that hold whole groups find the same cuts by themselves.
             shares_cuts, others = groups is None or not holds_whole(breakdown.levels, groups), []
             for metric in whole.metrics:
                 if shares_cuts and isinstance(metric, RateAtFoundCut):
-                    if metric.name not in cuts:
-                        cuts[metric.name] = FoundCuts(metric, whole.units)
-                    own = cuts[metric.name]
-                    yield breakdown, replace(whole, metrics=[own.metric]), own
+                    cuts = cuts_of(metric)
+                    yield breakdown, replace(whole, metrics=[cuts.metric]), cuts
                 else:
                     others.append(metric)
             if others:
                 yield breakdown, replace(whole, metrics=others), None
 
 
+def slice_names(predictions: Predictions) -> tuple[str, ...]:
+    columns = predictions.slices.items()
+    return WHOLE_SLICE, *(f"{column}={level}" for column, own in columns for level in own.names)
+
+
+def with_slices(whole: Pipeline, pairs: Indexes, notes: list[str] | None) -> list[Estimates]:
+    """As `Pipeline.estimates`, on all the places of its `Slicing`."""
+    slicing = Slicing(whole.problems.predictions)
+    parts = {own.metric.name: [own] for own in whole.estimates(pairs, notes)}
+    for breakdown, own, cuts in slicing.tasks(whole):
+        sliced = breakdown.sliced(own)
+        if notes is not None and sliced.is_late is not None:
+            late = (sliced.problems, sliced.is_late, sliced.repeats)
+            notes += notes_on_late_horizon(*late, breakdown.axis)
+        if cuts is None:
+            found = sliced.estimates(pairs)
+        else:
+            found = breakdown.each_level(own, partial(_at_cuts, own, cuts, pairs))
+        for estimates in found:
+            parts[estimates.metric.name].append(estimates)
+    return [joined_places(own, slicing.order) for own in parts.values()]
+
+
 class FoundCuts:
     """Each model's cut, found on all the rows of a segment, or of each group in it."""
 
-    def __init__(self, metric: RateAtFoundCut, units: Units) -> None:
+    def __init__(self, units: Units, metric: RateAtFoundCut) -> None:
         problems, within = units.problems, units.problems.predictions.within
         self.metric = metric.at_given_calls()
         self._pull: Floats | None = None
@@ -200,22 +197,22 @@ class Part(NamedTuple):
 
     @classmethod
     def of(cls, whole: Pipeline, cuts: FoundCuts | None, inside: Indexes, pairs: Indexes) -> "Part":
-        shares_units = cuts is not None or whole.units.clustered
-        own, contrasts = (
-            whole.on(whole.problems.part(inside, shares_units)),
-            whole.contrasts(pairs),
-        )
+        shares_units, contrasts = cuts is not None or whole.units.clustered, whole.contrasts(pairs)
+        own = whole.on(whole.problems.part(inside, shares_units))
         rows = own.rows if cuts is None else own.rows.rescored(cuts.calls)
         units = whole.units.of(rows) if shares_units else own.units
         counts = units.counts()
         measured, found = own.measure(units, counts, contrasts)
-        if cuts is not None:
-            (moments,), (estimates,) = measured, found
-            assert moments.by_unit is not None
-            moments.by_unit = moments.by_unit + cuts.influences(units, counts.sizes)
-            found = [
-                _respread(estimates, moments_by_class(moments.by_unit, units.bounds, contrasts))
-            ]
+        if cuts is not None:  # the values and degrees of freedom stay, but the cut adds spread
+            assert measured[0].by_unit is not None
+            by_unit = measured[0].by_unit = measured[0].by_unit + cuts.influences(
+                units, counts.sizes
+            )
+            moments = moments_by_class(by_unit, units.bounds, contrasts)
+            of_models, of_gaps = np.split(moments, [contrasts.all_columns], axis=1)
+            for old, moments in (found[0].models, of_models), (found[0].gaps, of_gaps):
+                new = spread_of(old.value, moments, ~np.isnan(old.variance), old.df)
+                old.variance, old.skew, old.dominant = new.variance, new.skew, new.dominant
         return cls(own, counts, measured, found)
 
 
@@ -229,15 +226,3 @@ def moments_by_class(by_unit: Floats, bounds: Indexes, contrasts: Contrasts) -> 
     """As `MetricMoments.moments`."""
     no_sides = np.zeros(by_unit.shape[-1], bool)
     return np.moveaxis(unit_moments(by_unit, no_sides, bounds, contrasts), 0, -1)
-
-
-def _respread(estimates: Estimates, moments: Floats) -> Estimates:
-    """The same values and degrees of freedom, with the spread of other influences."""
-
-    def anew(old: Spread, moments: Floats) -> Spread:
-        new = spread_of(old.value, moments, ~np.isnan(old.variance), old.df)
-        return replace(old, variance=new.variance, skew=new.skew, dominant=new.dominant)
-
-    of_models, of_gaps = np.split(moments, [len(estimates.models.value)], axis=1)
-    models, gaps = anew(estimates.models, of_models), anew(estimates.gaps, of_gaps)
-    return replace(estimates, models=models, gaps=gaps)
