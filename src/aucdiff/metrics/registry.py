@@ -1,8 +1,11 @@
-"""Every metric, by name. A new one needs a line here, and nothing in any other file."""
+"""Every metric by name, and the driver of each family.
+
+A new metric needs a line here, and nothing in any other file.
+"""
 
 import difflib
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
@@ -12,10 +15,19 @@ from aucdiff.metrics.average_precision import AVERAGE_PRECISION
 from aucdiff.metrics.brier import BRIER, SCALED_BRIER
 from aucdiff.metrics.calibration import CALIBRATION_INTERCEPT, CALIBRATION_SLOPE
 from aucdiff.metrics.concordance import HARRELL_C, UNO_C
-from aucdiff.metrics.from_covariances import PEARSON, R_SQUARED
+from aucdiff.metrics.from_columns import ColumnMetric, measure_from_columns
+from aucdiff.metrics.from_covariances import (
+    PEARSON,
+    R_SQUARED,
+    CovarianceMetric,
+    measure_from_covariances,
+)
+from aucdiff.metrics.from_fit import FitMetric, measure_from_fit
+from aucdiff.metrics.from_means import MeanMetric, Term, measure_from_means
+from aucdiff.metrics.from_ranking import RankingMetric, influences_from_ranking, values_from_ranking
 from aucdiff.metrics.graded import MEAN, MEAN_LOSS, pass_at
 from aucdiff.metrics.log_loss import LOG_LOSS
-from aucdiff.metrics.metric import Metric
+from aucdiff.metrics.metric import Batch, Metric, ScoredRows
 from aucdiff.metrics.net_benefit import net_benefit
 from aucdiff.metrics.numeric_errors import BIAS, MAE, MSE, RMSE, pinball
 from aucdiff.metrics.oe_ratio import OE_RATIO
@@ -204,3 +216,32 @@ def _nearest(word: str, names: Sequence[str]) -> str:
         return f" Did you mean {_OTHER_NAMES[word.lower()]!r}?"
     close = difflib.get_close_matches(word.lower(), names, n=1, cutoff=0.55)
     return f" Did you mean {close[0]!r}?" if close else ""
+
+
+def batches(
+    metrics: Sequence[Metric], rows: ScoredRows, *, influences: bool, with_bias: bool = False
+) -> Iterator[Batch]:
+    """One batch at a time, so that only one's influences are held."""
+    if ranked := [metric for metric in metrics if isinstance(metric, RankingMetric)]:
+        if influences:
+            yield influences_from_ranking(ranked, rows, with_bias)
+        else:
+            yield values_from_ranking(ranked, rows)
+    for sharing in by_term(metrics):
+        yield measure_from_means(sharing, rows, influences)
+    for metric in metrics:
+        if isinstance(metric, FitMetric):
+            yield measure_from_fit(metric, rows, influences)
+        elif isinstance(metric, CovarianceMetric):
+            yield measure_from_covariances(metric, rows, influences)
+        elif isinstance(metric, ColumnMetric):
+            yield measure_from_columns(metric, rows, influences)
+
+
+def by_term(metrics: Sequence[Metric]) -> list[list[MeanMetric]]:
+    """The metrics from means, in groups that share a term."""
+    groups: dict[tuple[Term, bool], list[MeanMetric]] = {}
+    for metric in metrics:
+        if isinstance(metric, MeanMetric):
+            groups.setdefault((metric.term, metric.centred_by_class), []).append(metric)
+    return list(groups.values())
