@@ -10,6 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.extensions import ExtensionArray
 
+from aucdiff.kernels.threads import each
+
 # The key columns of one axis of a result: each name has a value for each position.
 Keys: TypeAlias = pd.Index  # or a sequence or array, of which pandas makes one
 Axis = dict[str, Keys]
@@ -72,10 +74,13 @@ def ragged_table(
         starts = (np.cumsum(counts) - counts.ravel()).reshape(counts.shape).swapaxes(1, 2).ravel()
         order = np.repeat(starts - (np.cumsum(by_segment) - by_segment), by_segment)
         order += np.arange(len(order))
-    for name in parts[0]:
-        column = _joined([part[name] for part in parts])
-        table[name] = column if order is None else column.take(order)
-    return pd.DataFrame(table, copy=False)
+
+    def column(name: str) -> _Column:
+        joined = _joined([part[name] for part in parts])
+        return joined if order is None else joined.take(order)
+
+    table.update(zip(parts[0], each(column, parts[0], counts.sum()), strict=True))
+    return _frame(table, np.empty((0, counts.sum())))
 
 
 def _frame(table: Mapping[str, _Column | None], floats: np.ndarray) -> pd.DataFrame:
@@ -90,8 +95,9 @@ def _frame(table: Mapping[str, _Column | None], floats: np.ndarray) -> pd.DataFr
         elif isinstance(column.dtype, pd.StringDtype):
             blocks.append((column, positions[at : at + 1]))
     # The ordinary constructor takes longer than all the statistics of a small comparison.
-    if _HAS_BLOCKS and of_floats and len(blocks) + len(of_floats) == len(table):
-        blocks.append((floats, np.array(of_floats)))
+    if _HAS_BLOCKS and table and len(blocks) + len(of_floats) == len(table):
+        if of_floats:
+            blocks.append((floats, np.array(of_floats)))
         index = pd.RangeIndex(floats.shape[1])
         return pd.api.internals.create_dataframe_from_blocks(blocks, index, header)
     lines = iter(floats)
@@ -159,7 +165,7 @@ def _joined(pieces: list[np.ndarray]) -> _Column:
     if len(pieces) == 1:
         return pieces[0]
     kinds = {piece.dtype.kind for piece in pieces}
-    if kinds == {"f"}:
+    if len(kinds) == 1 and all(isinstance(piece, np.ndarray) for piece in pieces):
         return np.concatenate(pieces)
     # Models whose scores differ in kind have no dtype that holds all their thresholds exactly.
     series = [pd.Series(piece, dtype=object if len(kinds) > 1 else None) for piece in pieces]

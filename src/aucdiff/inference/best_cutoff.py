@@ -97,7 +97,7 @@ def _out_of_bag_index(
     if len(candidates) > _MOST_CANDIDATES:
         candidates = candidates[np.linspace(0, len(candidates) - 1, _MOST_CANDIDATES).astype(int)]
     random = np.random.default_rng(seed)
-    if sample.powers is None and sample.clusters is None:
+    if sample.is_plain:
         called = _deal_counts(sample, segment, candidates, random).cumsum(axis=2)
     else:
         called = _deal_rows(problems, sample, segment, candidates, random).cumsum(axis=2)

@@ -5,7 +5,6 @@ cut follow from running sums, as does the variance over clusters. The clusters' 
 a pass over them for each cut. Under censoring, one pass over the rows carries all the cuts.
 """
 
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -18,12 +17,22 @@ from aucdiff.inference.units import Units
 from aucdiff.kernels.areas import GAP, HIT, TIED
 from aucdiff.kernels.jit import inlined, kernel, summing_kernel
 from aucdiff.kernels.steps import Steps
-from aucdiff.kernels.sums import CUBES, FOURTHS, MOMENTS, POSITIVE_SQUARES, SQUARES, rows_by_code
+from aucdiff.kernels.sums import (
+    CUBES,
+    FOURTHS,
+    MOMENTS,
+    POSITIVE_SQUARES,
+    SQUARES,
+    add_by_code,
+    rows_by_code,
+)
 
 POSITIVE, NEGATIVE = 0, 1
 SIDE_OF_CELL = {GAP: NEGATIVE, HIT: POSITIVE, TIED: NEGATIVE}
 # Under censoring, the cuts that share a pass. With clusters they are fewer, since each has a sum.
 _CUTS_AT_ONCE, _WITH_CLUSTERS = 256, 32
+# Up to this many cuts, a pass over the clusters for each costs less than their running products.
+_FEW_CUTS = 50
 # A difference of running sums that is this much smaller than they are is their rounding error.
 _ROUNDING = 1e-12
 
@@ -42,8 +51,7 @@ class RankedRows:
 
     steps: Steps
     _: KW_ONLY
-    # The sums of the weights to the powers 2, 3 and 4, each shaped as `steps.counts`.
-    powers: Sequence[Floats] | None = None
+    squares: Floats | None = None  # of the weights by cell, where `steps` has not the rows' own
     clusters: Units | None = None
     censored: Units | None = None  # where estimating the censoring adds to the influences
 
@@ -62,7 +70,8 @@ class RankedRows:
             return self._censored_moments(self.censored, cuts, influence)
         if self.clusters is None:
             return self.row_moments(cuts, influence, variance_only)
-        if variance_only and cuts.partly is None:
+        is_few = len(cuts.step) <= _FEW_CUTS and len(cuts.segment) == len(self.segments)
+        if variance_only and cuts.partly is None and not is_few:
             return self._cluster_variances(cuts, influence)
         return self._cluster_moments(self.clusters, cuts, influence)
 
@@ -71,17 +80,19 @@ class RankedRows:
         if_called, if_not = influence
         end = self.steps.bounds[cuts.segment + 1] + cuts.segment
         moments = np.zeros((MOMENTS, *cuts.step.shape))
-        for power, moment in enumerate([SQUARES] if variance_only else [SQUARES, CUBES, FOURTHS]):
-            by_cell, running = self._powers[power]
+        for power, moment in enumerate(
+            [SQUARES] if variance_only else [SQUARES, CUBES, FOURTHS], 2
+        ):
+            by_cell, running = self._squares if power == 2 else self._weights_to(power)
             above = running.take(cuts.step + cuts.segment, axis=1)
             below = running[:, None, end] - above
-            by_side = above * _raised(if_called, power + 2)
+            by_side = above * _raised(if_called, power)
             for cell, share in enumerate(() if cuts.partly is None else cuts.partly):
                 inside, side = by_cell[cuts.step, cell], SIDE_OF_CELL[cell]
                 mixed = share * if_called[side] + (1 - share) * if_not[side]
-                by_side[side] += inside * _raised(mixed, power + 2)
+                by_side[side] += inside * _raised(mixed, power)
                 below[side] -= inside
-            by_side += np.maximum(below, 0) * _raised(if_not, power + 2)
+            by_side += np.maximum(below, 0) * _raised(if_not, power)
             moments[moment] = by_side[POSITIVE] + by_side[NEGATIVE]
             if moment == SQUARES:
                 moments[POSITIVE_SQUARES] = by_side[POSITIVE]
@@ -144,11 +155,17 @@ class RankedRows:
         return np.concatenate(parts, axis=2).swapaxes(1, 2)
 
     @cached_property
-    def _powers(self) -> list[tuple[Floats, Floats]]:
-        """For each of `powers`, the sums by cell and their running totals."""
-        if self.powers is None:
-            return [(self.steps.counts, self.called)] * 3
-        return [(by_cell, self._running(by_cell)) for by_cell in self.powers]
+    def _squares(self) -> tuple[Floats, Floats]:
+        return self._weights_to(2)
+
+    def _weights_to(self, power: int) -> tuple[Floats, Floats]:
+        """The sums by cell of the weights to this power, and their running totals."""
+        weights, by_cell = self.steps.weights, self.squares
+        if weights is not None:
+            by_cell = sums_by_cell(self.steps.cells, _raised(weights, power), self.steps.rows)
+        if by_cell is None:
+            return self.steps.counts, self.called
+        return by_cell, self._running(by_cell)
 
     @cached_property
     def _clusters_by_rank(self) -> tuple[Indexes, Indexes, Floats, Floats]:
@@ -175,6 +192,12 @@ class RankedRows:
         out = np.empty((2, len(table) + len(self.segments)))
         _running_totals(table, self.steps.bounds, out)
         return out
+
+
+def sums_by_cell(cells: Cells | None, values: Floats, like: Floats) -> Floats:
+    sums = np.zeros(like.shape)
+    add_by_code(cells, values, sums.reshape(-1))
+    return sums
 
 
 def _raised(values: Floats, power: int) -> Floats:

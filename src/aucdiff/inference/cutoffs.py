@@ -34,7 +34,7 @@ def share_limits(
     sample: CurveSample, cuts: Cuts, names: Sequence[str], intervals: Intervals
 ) -> Rates:
     """Some of `SHARES`, at thresholds that were fixed in advance."""
-    if sample.powers or sample.clusters or sample.copies or intervals.is_classic:
+    if not sample.is_plain or intervals.is_classic:
         return dict(zip(names, map(intervals.of, sample.at_thresholds(cuts, names)), strict=True))
     # For independent rows of equal weight, the rule of `compare` comes down to a formula in counts.
     calls, found = sample.calls(cuts), {}

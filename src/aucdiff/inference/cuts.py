@@ -9,7 +9,14 @@ import numpy as np
 from numpy import uint64
 
 from aucdiff.array_types import Cells, Flags, Floats, Indexes, Scores, read_only
-from aucdiff.inference.cut_moments import NEGATIVE, POSITIVE, SIDE_OF_CELL, Cuts, RankedRows
+from aucdiff.inference.cut_moments import (
+    NEGATIVE,
+    POSITIVE,
+    SIDE_OF_CELL,
+    Cuts,
+    RankedRows,
+    sums_by_cell,
+)
 from aucdiff.inference.designs.folds import FoldDesign, over_folds
 from aucdiff.inference.designs.follow_up import too_few_at_risk
 from aucdiff.inference.designs.imputations import over_imputations
@@ -22,7 +29,7 @@ from aucdiff.inference.units import SampleCounts, Units, inflations
 from aucdiff.kernels.areas import HIT, TIED
 from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.steps import Steps, whole_curves
-from aucdiff.kernels.sums import MOMENTS, SQUARES, add_by_code
+from aucdiff.kernels.sums import MOMENTS, SQUARES
 from aucdiff.metrics.metric import Metric
 from aucdiff.metrics.net_benefit import net_benefit
 from aucdiff.metrics.rate_at_found_cut import Axis, largest_influence, rate_at_found_cut
@@ -73,10 +80,6 @@ class CurveSample(RankedRows):
         """For a two-class problem. The steps must have `cells` if `needs_cells(problems)`."""
         units = Units(problems, problems.predictions.cluster)
         sample = cls(steps, units.counts(), intervals, clusters=units if units.clustered else None)
-        if (weights := problems.weights) is not None:
-            squares = weights * weights
-            powers = (squares, squares * weights, squares * squares)
-            sample.powers = [_by_cell(steps.cells, own, steps.rows) for own in powers]
         if problems.censoring is not None:
             repeats = 1.0 if intervals.folds is None else intervals.folds.repeats
             sample.censored = units
@@ -86,6 +89,11 @@ class CurveSample(RankedRows):
     @property
     def lacks_a_class(self) -> Flags:
         return ~self.counts.sizes.usable[:, 0]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rows are independent and of equal weight."""
+        return self.steps.weights is None and self.clusters is None and not self.copies
 
     def calls(self, cuts: Cuts) -> Calls:
         """The two-by-two table at cuts between steps; over imputations, its mean."""
@@ -225,18 +233,12 @@ def cut_steps(problems: Problems, scores: Scores, cuts: Scores) -> Steps:
         _search_cuts(*column, rows.ravel(), cells)
     else:
         _count_cuts(*column, rows)
-    counts = rows if problems.weights is None else _by_cell(cells, problems.weights, rows)
-    return whole_curves(counts, rows, bounds, cells)
+    counts = rows if problems.weights is None else sums_by_cell(cells, problems.weights, rows)
+    return replace(whole_curves(counts, rows, bounds, cells), weights=problems.weights)
 
 
 def needs_cells(problems: Problems) -> bool:
     return problems.weights is not None or problems.predictions.cluster is not None
-
-
-def _by_cell(cells: Cells | None, values: Floats, like: Floats) -> Floats:
-    sums = np.zeros(like.shape)
-    add_by_code(cells, values, sums.reshape(-1))
-    return sums
 
 
 @kernel

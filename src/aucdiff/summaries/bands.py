@@ -120,12 +120,12 @@ def step_bands(
 ) -> pd.DataFrame:
     """`curve`, `x`, `y`, `lower` and `upper` for one whole curve, whose steps may be coarsened.
 
-    With weights, `powers` is `steps.counts` for the weights to the powers 2, 3 and 4.
+    With weights, `powers` starts with `steps.counts` for their squares.
     """
     if powers is not None:
         spread = (counts.power_sums[2, :, 0], unseen_weights(counts.heaviest[:, 0]))
         steps = replace(steps, spread=spread)
-    sample = CurveSample(steps, counts, Intervals(level), powers=powers)
+    sample = CurveSample(steps, counts, Intervals(level), squares=powers[0] if powers else None)
     return _band_table([{}, {}, {}], [pointwise_band(sample, curve) for curve in CURVES])
 
 
