@@ -349,20 +349,22 @@ class Sizes:
 def _segments(predictions: Predictions) -> tuple[Indexes | None, Axis, Indexes]:
     """Each row's segment, the segments' keys, and each segment's data set."""
     dataset, fold = predictions.dataset, predictions.fold
-    if dataset is not None and fold is not None:
+    if fold is not None:
         codes, datasets, folds = both_groups(dataset, fold)
-        return codes, {"dataset": dataset.names[datasets], "fold": fold.names[folds]}, datasets
+        keys = {} if dataset is None else {"dataset": dataset.names[datasets]}
+        return codes, {**keys, "fold": fold.names[folds]}, datasets
     if dataset is not None:
         return dataset.codes, {"dataset": dataset.names}, np.arange(len(dataset.names))
-    if fold is not None:
-        return fold.codes, {"fold": fold.names}, np.zeros(len(fold.names), np.int64)
-    return None, {}, np.zeros(1, np.int64)
+    return None, {}, np.zeros(1, int)
 
 
-def both_groups(outer: Grouping, inner: Grouping) -> tuple[Indexes, Indexes, Indexes]:
+def both_groups(outer: Grouping | None, inner: Grouping) -> tuple[Indexes, Indexes, Indexes]:
     """Each row's pair of groups, among those that occur; and each pair's two codes."""
-    pairs = group(outer.codes.astype(np.int64) * len(inner.names) + inner.codes, "the groups")
-    return pairs.codes, *np.divmod(pairs.names, len(inner.names))
+    size = len(inner.names)
+    if outer is None:
+        return inner.codes, np.zeros(size, int), np.arange(size)
+    pairs = group(outer.codes.astype(np.int64) * size + inner.codes, "the groups")
+    return pairs.codes, *np.divmod(pairs.names, size)
 
 
 def _numbered(codes: Indexes, groups: int, bounds: Indexes) -> tuple[Indexes, Indexes]:

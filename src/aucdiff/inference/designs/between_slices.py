@@ -133,9 +133,9 @@ def _rest_of_curves(whole: Pipeline, curves: list[Steps], rows: Indexes, inside:
     measured = []
     for metric, own, findings in zip(metrics, moments, zip(*by_column, strict=True), strict=True):
         values, influence_bounds, biases, _ = zip(*findings, strict=True)
-        of_one_class = (np.array(x)[:, :, None] for x in (values, influence_bounds))
+        value, bound = (np.array(x)[:, :, None] for x in (values, influence_bounds))
         bias = None if biases[0] is None else np.array(biases)[..., None]
-        measured.append(MetricMoments(metric, *of_one_class, own[..., None], bias))
+        measured.append(MetricMoments(metric, value, bound, own[..., None], bias))
     found = [on_test_sets(own, counts, NO_PAIRS, whole.classic) for own in measured]
     return Part(whole, counts, measured, found)
 

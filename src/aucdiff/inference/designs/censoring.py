@@ -102,6 +102,7 @@ def _by_time(
     early = np.flatnonzero(is_early)
     own = None if weights is None else weights.take(early)
     steps = rank_rows(is_censored.take(early), -time.take(early), own, early.searchsorted(bounds))
+    assert steps.cells is not None
     last = steps.bounds[1:] - 1
     steps.counts[last, GAP] += row_power_sums(is_early, weights, bounds)[1, :, 1]
     cells = (3 * last + GAP).astype(np.uint32).repeat(np.diff(bounds))

@@ -78,7 +78,7 @@ def measure_within(
                 # A list is one unit, however long it is.
                 np.zeros_like(findings.value) if isinstance(metric, ListMetric) else None,
                 groups=np.where(np.isnan(findings.value), 0.0, effective),
-                groups_left_out=np.count_nonzero(weight) - min(map(np.count_nonzero, counted)),
+                groups_left_out=int(np.count_nonzero(weight) - min(map(np.count_nonzero, counted))),
                 baseline=_baseline(metric, rows, sizes, shares, starts),
                 lacking=_lacking(defined, contrasts, starts),
             )

@@ -77,10 +77,7 @@ class Slicing:
 
         self.breakdowns, keys, first = [], [(whole, np.zeros_like(whole))], 1
         for levels in predictions.slices.values():
-            codes, of_places = levels.codes, np.arange(len(levels.names))
-            datasets = np.zeros_like(of_places)
-            if dataset is not None:
-                codes, datasets, of_places = both_groups(dataset, levels)
+            codes, datasets, of_places = both_groups(dataset, levels)
             keys.append((datasets, first + of_places))
             places = Grouping(codes, of_places)
             self.breakdowns.append(Breakdown(places, datasets, levels, axis_of(*keys[-1])))
