@@ -256,3 +256,12 @@ def test_expected_events_are_those_of_all_rows_censored_or_not():
     assert found["std_error"] == pytest.approx(
         np.sqrt((slopes(ratio, 80) ** 2).sum() * 80 / 79), 1e-4
     )
+
+
+def test_exact_lines_tie_in_correlation():
+    observed = np.random.default_rng(0).normal(size=600)
+    lines = {"same": observed, "shifted": observed + 1, "scaled": observed / 3}
+    predictions = Predictions(observed, lines, outcome="numeric", dataset=np.arange(600) % 9)
+    result = compare(predictions, metrics="pearson")
+    assert (result.estimates["value"] == 1).all()
+    assert (result.differences[["difference", "std_error"]] == 0).all(axis=None)

@@ -1,7 +1,6 @@
 """The whole computation: the passes of each family of metrics, any shuffle, and the comparison."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
@@ -22,24 +21,11 @@ from aucdiff.inference.estimates import Contrasts
 from aucdiff.inference.pipeline import notes_on_values
 from aucdiff.metrics import from_fit, suitability
 from aucdiff.metrics.families import by_term
-from aucdiff.metrics.from_covariances import (
-    CovarianceMetric,
-    Covariances,
-    influences_from_products,
-    sum_products,
-    values_from_products,
-)
+from aucdiff.metrics.from_errors import ErrorMetric, ErrorSums, batch_from_errors, sum_errors
 from aucdiff.metrics.from_fit import FitMetric, Outline, Solution
-from aucdiff.metrics.from_means import (
-    ClassSums,
-    MeanMetric,
-    TermSums,
-    batch_from_sums,
-    sum_terms,
-)
+from aucdiff.metrics.from_means import MeanMetric, TermSums, batch_from_sums, sum_terms
 from aucdiff.metrics.from_ranking import RankingMetric
-from aucdiff.metrics.metric import Metric, MetricValues, TermInfluences
-from aucdiff.metrics.numeric_errors import MeanError
+from aucdiff.metrics.metric import Influences, Metric, MetricValues, TermInfluences
 from aucdiff.results.layout import Layout
 from aucdiff.results.settings import Settings
 from aucdiff.results.study import coarse_models
@@ -65,26 +51,21 @@ def compare_partitions(
     ranked = [metric for metric in metrics if isinstance(metric, RankingMetric)]
     drivers, shuffled = route_ranking(source, rule, ranked, table_memory)
     drivers += [_from_means(source.plan, rule, sharing) for sharing in by_term(metrics)]
-    drivers += [
-        _from_covariances(source.plan, rule, m) for m in metrics if isinstance(m, CovarianceMetric)
-    ]
+    if errors := [metric for metric in metrics if isinstance(metric, ErrorMetric)]:
+        drivers.append(_from_errors(source.plan, rule, errors))
     if fitted := [metric for metric in metrics if isinstance(metric, FitMetric)]:
         drivers.append(_from_fits(rule, fitted, len(models)))
     others: list[Driver[object]] = [
         rule.count_rows(metrics),  # first, since the others go on from its counts
         trace_curves(source),
         bound_moves(source, pairs),
-        together([_constant_baseline(metric) for metric in metrics]),
     ]
-    _, curves, moves, baselines, *found = drive(source, together([*others, *drivers]))
+    _, curves, moves, *found = drive(source, together([*others, *drivers]))
     groups = task_groups(source, task_rows)
     if shuffled:
         found.append(measure_by_shuffle(source, rule, shuffled, groups))
     by_name = {own.metric.name: own for own in chain(*found)}
-    measured = [
-        replace(by_name[metric.name], baseline=baseline)
-        for metric, baseline in zip(metrics, baselines, strict=True)
-    ]
+    measured = [by_name[metric.name] for metric in metrics]
 
     in_rank, in_score, may_be_alike = moves
     if may_be_alike.any():
@@ -131,27 +112,18 @@ def _from_means(plan: Plan, rule: MomentSums, metrics: Sequence[MeanMetric]) -> 
     return (yield from rule.measure(metrics, batch.findings, influences))
 
 
-def _from_covariances(plan: Plan, rule: MomentSums, metric: CovarianceMetric) -> Measuring:
-    total = yield Job(lambda rows: sum_products(metric, plan.scored(rows)), Covariances.merged)
+def _from_errors(plan: Plan, rule: MomentSums, metrics: Sequence[ErrorMetric]) -> Measuring:
+    """A best constant that is a quantile would take a sort, so it gives no baseline here."""
+    total = yield Job(lambda rows: sum_errors(plan.scored(rows)), ErrorSums.merged)
 
-    def influences(rows: CleanRows) -> TermInfluences:
-        return influences_from_products(metric, total, plan.scored(rows))
-
-    return (yield from rule.measure([metric], [values_from_products(metric, total)], influences))
-
-
-def _constant_baseline(metric: Metric) -> Driver[Floats | None]:
-    """The error of predicting the mean. A quantile would take a sort, so has no baseline here."""
-    if not isinstance(metric, MeanError) or metric.quantile is not None:
-        return None
-
-    def sums(term: Callable[[Floats], Floats], rows: CleanRows) -> Floats:
+    def influences(rows: CleanRows) -> Influences:
         assert rows.observed is not None
-        mean, weight = np.average(term(rows.observed), weights=rows.weights, returned=True)
-        return np.reshape([0, weight, 0, mean * weight], (4, 1, 1))  # no row is positive
+        found = batch_from_errors(metrics, total, (np.array(rows.scores, float), rows.observed))
+        assert found.influences is not None
+        return found.influences
 
-    mean = ClassSums(*(yield Job(partial(sums, lambda y: y)))).mean_term.ravel()
-    return metric.value(ClassSums(*(yield Job(partial(sums, lambda y: metric.term(y, mean))))))
+    findings = batch_from_errors(metrics, total, None).findings
+    return (yield from rule.measure(metrics, findings, influences))
 
 
 def _from_fits(rule: MomentSums, metrics: Sequence[FitMetric], models: int) -> Measuring:

@@ -44,6 +44,7 @@ from aucdiff.metrics.metric import (
 _VALUES_PER_JOB, _FEWEST_ROWS_PER_JOB, _MOST_JOBS = 1 << 17, 1 << 12, 64
 # Empty arrays stand for what is absent, so that the kernel need not compile again.
 _NO_WEIGHTS, _NO_UNITS, _NO_SUMS = np.empty(0), np.empty(0, np.int32), np.empty((0, 0, 0))
+_SOURCES = ("tables", "cells", "terms", "slopes", "offsets", "observed")
 _ALONE, _NO_PAIRS = np.array([[0, 1]]), np.empty((0, 2), int)
 
 
@@ -125,8 +126,7 @@ def _moments(
     sums: Floats,
 ) -> Floats:
     (segments, cuts), metrics = span, _metric_count(influences)
-    by_cell = isinstance(influences, CellInfluences)
-    source = (*influences, None, None, None) if by_cell else (None, None, *influences)
+    source = map(influences._asdict().get, _SOURCES)
     weights = _NO_WEIGHTS if rows.weights is None else rows.weights
     weighted = (read_only(rows.is_positive), read_only(weights), read_only(rows.inflation))
     chosen = (columns.start, segments.start, cuts, pairs)
@@ -389,7 +389,8 @@ def stacked(
     findings, moments, row_variances, groups, left_out, baselines, lacking = zip(
         *by_class, strict=True
     )
-    values, influence_bounds, biases, capped = zip(*findings, strict=True)
+    values, influence_bounds, biases, capped, from_sums = zip(*findings, strict=True)
+    baselines = from_sums if baselines[0] is None else baselines
     value, influence_bound = by_column(values), by_column(influence_bounds)
     assert value is not None and influence_bound is not None
     moments += () if of_average is None else (of_average,)

@@ -7,7 +7,7 @@ from numba.extending import intrinsic
 from numpy import uint64
 
 from aucdiff.array_types import Cells, Flags, Floats, Indexes, read_only
-from aucdiff.kernels.jit import kernel, summing_kernel
+from aucdiff.kernels.jit import Kernel, kernel, summing_kernel
 
 
 @kernel
@@ -96,8 +96,7 @@ def sum_powers(is_positive: Flags, weights: Floats | None, bounds: Indexes, out:
             out[2, segment, side], out[3, segment, side] = second, third
 
 
-@intrinsic
-def prefetch(typing_context, address):  # type: ignore[no-untyped-def]
+def _prefetch(typing_context, address):  # type: ignore[no-untyped-def]
     """Start to bring the memory at this address into the cache."""
 
     def emit(context, builder, signature, arguments):  # type: ignore[no-untyped-def]
@@ -112,13 +111,17 @@ def prefetch(typing_context, address):  # type: ignore[no-untyped-def]
     return types.void(types.uint64), emit
 
 
+prefetch: Kernel = intrinsic(_prefetch)
+
+
 @summing_kernel
 def add_moments(
     tables: Floats | None,
     cells: Cells,
-    terms: Floats | None,
+    terms: Floats,
     slopes: Floats,
-    offsets: Floats,
+    offsets: Floats | None,
+    observed: Floats | None,
     is_positive: Flags,
     weights: Floats,
     inflation: Floats,
@@ -134,10 +137,10 @@ def add_moments(
 ) -> None:
     """Add to `out[metric, moment, pair, segment]` the moments of a's influences less b's.
 
-    Influences come from `tables` and `cells`, or from `terms`, `slopes` and `offsets`: see
-    `metrics.metric`. The others are `None`, and their loop is not compiled. Each influence is
-    multiplied by any weight, and by `inflation[segment, side]`. Given `units`, those that are not
-    NaN are also added to `sums[metric, column, units[row]]`.
+    The first six are the fields of one kind of `metrics.metric.Influences`, and otherwise `None`,
+    so that only its loop is compiled. Each influence is multiplied by any weight, and by
+    `inflation[segment, side]`. Given `units`, those that are not NaN are also added to
+    `sums[metric, column, units[row]]`.
 
     `tile[metric, line, row]` and `factors[row]` are scratch space. Pairs name the tile's lines,
     which hold the columns from `first_column` on.
@@ -172,7 +175,7 @@ def add_moments(
                             tile[one, line, origin + at] = tables[column, cell, one] * factor
                             tile[other, line, origin + at] = tables[column, cell, other] * factor
                 for metric in range(metrics):
-                    if terms is not None:
+                    if offsets is not None:
                         positive_slope = slopes[column, segment, 0, metric]
                         negative_slope = slopes[column, segment, 1, metric]
                         positive_offset = offsets[column, segment, 0, metric]
@@ -181,6 +184,16 @@ def add_moments(
                             slope = positive_slope if is_positive[start + at] else negative_slope
                             offset = positive_offset if is_positive[start + at] else negative_offset
                             influence = slope * terms[column, start + at] + offset
+                            tile[metric, line, origin + at] = influence * factors[at]
+                    if observed is not None:
+                        form = slopes[column, segment, :, metric]
+                        constant, over, under, squared, yy, yp, pp, mean_y, mean_p = form
+                        for at in range(size):
+                            y, p = observed[start + at], terms[column, start + at]
+                            error, dy, dp = p - y, y - mean_y, p - mean_p
+                            influence = constant + error * (over if error > 0 else -under)
+                            influence += squared * error * error
+                            influence += yy * dy * dy + yp * dy * dp + pp * dp * dp
                             tile[metric, line, origin + at] = influence * factors[at]
                     for at in range(size if len(units) else uint64(0)):
                         influence = tile[metric, line, origin + at]

@@ -5,10 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aucdiff.array_types import Floats, Indexes, Scores
-from aucdiff.metrics.from_means import ClassSums, MeanMetric, OverClasses
+from aucdiff.array_types import Flags, Floats, Indexes, Scores
+from aucdiff.metrics.from_means import ClassSums, MeanMetric, OverClasses, Term
 from aucdiff.metrics.metric import ClassSizes
-from aucdiff.metrics.numeric_errors import SquaredError
+
+
+class SquaredError(Term):
+    def __call__(self, is_positive: Flags, risks: Scores) -> Floats:
+        errors = np.subtract(risks, is_positive, dtype=np.float64)
+        return np.square(errors, out=errors)
 
 
 class Brier(MeanMetric):

@@ -82,7 +82,7 @@ def influence_line(formula: Formula, sums: ClassSums) -> InfluenceLine:
 
 # The terms of this many rows stay in the cache until they are summed.
 _SPAN = 1 << 17
-_NO_WEIGHTS, _NOT_KEPT = np.empty(0), np.empty(0)
+_NO_WEIGHTS, NOT_KEPT = np.empty(0), np.empty(0)
 _MAGNITUDE = 0x7FFFFFFFFFFFFFFF
 
 
@@ -131,6 +131,10 @@ class MeanMetric(Metric):
     def centred_by_class(self) -> bool:
         """As in `Batch`."""
         return False
+
+    @property
+    def is_plain_mean(self) -> bool:
+        return type(self).value is MeanMetric.value
 
     def value(self, sums: ClassSums) -> Floats:
         """The formula. Scaling all four sums alike must not change it."""
@@ -187,7 +191,7 @@ def sum_terms(term: Term, rows: ScoredRows, out: Floats | None = None) -> TermSu
 
     def job(column: int, span: slice, weights: Floats, bounds: Indexes, sums: Floats) -> None:
         terms = read_only(np.asarray(term.of_rows(rows, rows.columns[column], span), np.float64))
-        kept = _NOT_KEPT if out is None else out[column, span]
+        kept = NOT_KEPT if out is None else out[column, span]
         _sum_by_class(terms, read_only(rows.is_positive[span]), weights, cap, bounds, kept, sums)
 
     of_no_rows = (0.0, 0.0, 0.0, 0.0, 0.0, np.nan, np.nan)

@@ -97,7 +97,7 @@ def influences_from_ranking(
 
     findings = []
     for by_column in zip(*each(run, range(len(cells)), cells.size), strict=True):
-        values, influence_bounds, biases, _ = zip(*by_column, strict=True)
+        values, influence_bounds, biases, *_ = zip(*by_column, strict=True)
         bias = None if biases[0] is None else np.array(biases)
         findings.append(MetricValues(np.array(values), np.array(influence_bounds), bias))
     return Batch(metrics, findings, CellInfluences(tables, cells), centred_by_class=True)

@@ -100,6 +100,11 @@ class Metric:
         """The factor that makes higher better."""
         return -1.0 if self.best == "low" else 1.0
 
+    @property
+    def is_plain_mean(self) -> bool:
+        """Whether it is the mean of a number for each row, and so has a value on one row."""
+        return False
+
     def needed(self, by_side: Floats) -> Floats:
         """Of [..., side] counts of rows or units, the count in the scarcest stratum it needs."""
         positives, negatives = by_side[..., 0], by_side[..., 1]
@@ -209,6 +214,7 @@ class MetricValues(NamedTuple):
     influence_bound: Floats
     bias: Floats | None = None  # the jackknife's estimate, where the metric has one
     capped_rows: Indexes | None = None  # [column]: rows whose term was cut off at its cap
+    baseline: Floats | None = None  # [segment], where the pass over the rows finds it
 
 
 class CellInfluences(NamedTuple):
@@ -235,7 +241,15 @@ class TermInfluences(NamedTuple):
         return cls(influences, np.ones(shape), np.zeros(shape))
 
 
-Influences = CellInfluences | TermInfluences
+class ErrorInfluences(NamedTuple):
+    """It moves a metric by a `from_errors.Form` in the row's prediction and outcome."""
+
+    terms: Floats  # the predictions, as [column, row]
+    slopes: Floats  # [column, segment, the form's fields and then the two means, metric]
+    observed: Floats
+
+
+Influences = CellInfluences | TermInfluences | ErrorInfluences
 
 
 class Batch(NamedTuple):

@@ -16,12 +16,7 @@ from aucdiff.metrics.brier import BRIER, SCALED_BRIER
 from aucdiff.metrics.calibration import CALIBRATION_INTERCEPT, CALIBRATION_SLOPE
 from aucdiff.metrics.concordance import HARRELL_C, UNO_C
 from aucdiff.metrics.from_columns import ColumnMetric, measure_from_columns
-from aucdiff.metrics.from_covariances import (
-    PEARSON,
-    R_SQUARED,
-    CovarianceMetric,
-    measure_from_covariances,
-)
+from aucdiff.metrics.from_errors import ErrorMetric, measure_from_errors
 from aucdiff.metrics.from_fit import FitMetric, measure_from_fit
 from aucdiff.metrics.from_means import MeanMetric, Term, measure_from_means
 from aucdiff.metrics.from_ranking import RankingMetric, influences_from_ranking, values_from_ranking
@@ -29,7 +24,7 @@ from aucdiff.metrics.graded import MEAN, MEAN_LOSS, pass_at
 from aucdiff.metrics.log_loss import LOG_LOSS
 from aucdiff.metrics.metric import Batch, Metric, ScoredRows
 from aucdiff.metrics.net_benefit import net_benefit
-from aucdiff.metrics.numeric_errors import BIAS, MAE, MSE, RMSE, pinball
+from aucdiff.metrics.numeric_errors import BIAS, MAE, MSE, PEARSON, R_SQUARED, RMSE, pinball
 from aucdiff.metrics.oe_ratio import OE_RATIO
 from aucdiff.metrics.pr_area import PR_AREA
 from aucdiff.metrics.ranked_lists import MRR, NDCG
@@ -229,11 +224,11 @@ def batches(
             yield values_from_ranking(ranked, rows)
     for sharing in by_term(metrics):
         yield measure_from_means(sharing, rows, influences)
+    if errors := [metric for metric in metrics if isinstance(metric, ErrorMetric)]:
+        yield measure_from_errors(errors, rows, influences)
     for metric in metrics:
         if isinstance(metric, FitMetric):
             yield measure_from_fit(metric, rows, influences)
-        elif isinstance(metric, CovarianceMetric):
-            yield measure_from_covariances(metric, rows, influences)
         elif isinstance(metric, ColumnMetric):
             yield measure_from_columns(metric, rows, influences)
 

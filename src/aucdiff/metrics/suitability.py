@@ -11,6 +11,7 @@ from aucdiff.data.wording import option, shown
 from aucdiff.errors import InputError
 from aucdiff.metrics.from_means import MeanMetric
 from aucdiff.metrics.metric import Metric
+from aucdiff.metrics.numeric_errors import MeanError
 from aucdiff.metrics.ranked_lists import ListMetric
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def check_outcome(metric: Metric, outcome: Outcome) -> None:
             f"{metric.name} needs {needed}, but {outcome.given}. "
             f"Use {' or '.join(outcome.default_metrics)}{remedy}."
         )
-    if outcome.observed is not None and not isinstance(metric, MeanMetric):
+    if outcome.observed is not None and not isinstance(metric, MeanMetric | MeanError):
         _check_observed(metric, outcome.observed)
     metric.check_outcome(outcome)
 

@@ -16,7 +16,6 @@ from aucdiff.inference.designs.one_test_set import baselines
 from aucdiff.inference.distributions import satterthwaite
 from aucdiff.inference.estimates import Estimates, SampleInformation, Spread, merged
 from aucdiff.inference.problems import Problems, Sizes, holds_whole
-from aucdiff.metrics.from_means import MeanMetric
 from aucdiff.metrics.metric import Metric
 from aucdiff.predictions import Predictions
 
@@ -238,8 +237,7 @@ def fold_cautions(
 
 def notes_on_folds(metric: Metric, values: Floats, sizes: Sizes, design: FoldDesign) -> list[str]:
     """From [column, fold, class] values. Refuses folds on which the metric cannot be tested."""
-    is_plain_mean = isinstance(metric, MeanMetric) and type(metric).value is MeanMetric.value
-    if not is_plain_mean and sizes.rows.sum(axis=2).max() == 1:
+    if not metric.is_plain_mean and sizes.rows.sum(axis=2).max() == 1:
         raise InputError(
             f"Each fold holds one row, and a mean over such folds is not the {metric.title}. "
             f"Cross-validate with larger folds, or leave out {option('fold')} to pool the rows."

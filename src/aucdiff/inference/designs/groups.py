@@ -79,7 +79,7 @@ def measure_within(
                 np.zeros_like(findings.value) if isinstance(metric, ListMetric) else None,
                 groups=np.where(np.isnan(findings.value), 0.0, effective),
                 groups_left_out=int(np.count_nonzero(weight) - min(map(np.count_nonzero, counted))),
-                baseline=_baseline(metric, rows, sizes, shares, starts),
+                baseline=_baseline(metric, of_groups.baseline, rows, sizes, shares, starts),
                 lacking=_lacking(defined, contrasts, starts),
             )
 
@@ -109,7 +109,12 @@ def _lacking(defined: Flags, contrasts: Contrasts, starts: Indexes) -> Flags:
 
 
 def _baseline(
-    metric: Metric, rows: ScoredRows, sizes: ClassSizes, shares: Floats, starts: Indexes
+    metric: Metric,
+    found: Floats | None,
+    rows: ScoredRows,
+    sizes: ClassSizes,
+    shares: Floats,
+    starts: Indexes,
 ) -> Floats:
     """What a model that knows nothing scores, on the groups and with the shares that count."""
     counted = np.flatnonzero(shares > 0)
@@ -119,8 +124,8 @@ def _baseline(
         total = segment_sums(shares * of_groups[counted], starts)
         return np.where(np.diff(starts), total, np.nan)
 
-    if (of_groups := metric.baseline_from_rows(rows)) is not None:
-        return mean(of_groups)
+    if found is not None or (found := metric.baseline_from_rows(rows)) is not None:
+        return mean(found)
     if metric.needs == "ranks":
         return mean(metric.by_chance(sizes))
     if isinstance(metric, RateAtThreshold) and not metric.rate.one_sided:
