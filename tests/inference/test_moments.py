@@ -61,14 +61,3 @@ def test_no_digit_depends_on_the_threads(design, monkeypatch):
 
     for alone, together in zip(tables(1), tables(5), strict=True):
         pd.testing.assert_frame_equal(alone, together, check_exact=True)
-
-
-@pytest.mark.parametrize("clustered", [False, True])
-def test_batches_of_classes_add_up_to_the_whole(clustered, monkeypatch):
-    random = np.random.default_rng(0)
-    labels, cluster = random.integers(11, size=6000), random.integers(900, size=6000)
-    scores = {model: random.random((6000, 11)) + np.eye(11)[labels] / 3 for model in "ab"}
-    predictions = aucdiff.Predictions(labels, scores, cluster=cluster if clustered else None)
-    batched = aucdiff.compare(predictions).differences
-    monkeypatch.setattr("aucdiff.inference.influences._MOST_IN_LOTS", 0)
-    pd.testing.assert_frame_equal(batched, aucdiff.compare(predictions).differences, rtol=1e-10)

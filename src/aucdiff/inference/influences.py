@@ -6,9 +6,8 @@ Differences and averages are linear in the influences, weights scale them, and c
 so this one pass serves every design.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +25,6 @@ from aucdiff.kernels.sums import (
     TILE,
     TILE_ROOM,
     ZEROS,
-    add_by_code,
     add_moments,
 )
 from aucdiff.kernels.threads import each, row_spans
@@ -99,7 +97,9 @@ def sums_by_unit(
     return sums, np.concatenate(each(run, range(columns), columns * len(codes)), axis=2)
 
 
-def unit_moments(sums: Floats, is_positive: Flags, bounds: Indexes, contrasts: Contrasts) -> Floats:
+def unit_moments(
+    sums: Iterable[Floats], is_positive: Flags, bounds: Indexes, contrasts: Contrasts
+) -> Floats:
     """From each unit's own [metric, column, unit] influences."""
     segments = len(bounds) - 1
     units = WeightedRows(is_positive, None, bounds, np.ones((segments, 2)))
@@ -135,10 +135,6 @@ def _moments(
     out = np.zeros((metrics, MOMENTS, len(pairs), len(cuts) - 1))
     add_moments(*source, *weighted, *chosen, read_only(units), sums, tile, np.empty(TILE), out)
     return out
-
-
-# Many short classes run in lots, a thread for each. Long ones use the threads for their columns.
-_LOTS, _MOST_IN_LOTS = 8, 1 << 20
 
 
 @dataclass
@@ -240,7 +236,7 @@ def measure_rows(
             for number, factor in enumerate(factors):
                 weighted = WeightedRows(rows.is_positive, rows.weights, rows.bounds, factor)
                 total = total_for(totals, names, number, contrasts, units)
-                moments, row_variances = moments_of_units(
+                moments, row_variances = _moments_of_units(
                     batch.influences, weighted, own, contrasts, total
                 )
                 parts.append(moments)
@@ -257,51 +253,34 @@ def measure_rows(
     return over_classes(of_class, units, counts, metrics, contrasts)
 
 
-def moments_of_units(
+def _moments_of_units(
     influences: Influences,
     rows: WeightedRows,
     units: Units,
     contrasts: Contrasts,
-    total: Floats | None = None,
+    total: Floats | None,
 ) -> tuple[Floats, Floats | None]:
     """The moments; and with clusters, the variances if rows were independent.
 
     Each unit's influences are also added to any `total[metric, column, unit]`.
     """
-    problems = units.problems
-    if not units.clustered and not contrasts.averages and problems.followed is problems:
+    problems, followed = units.problems, units.problems.followed
+    if problems.among_followed is not None:
+        assert followed.censoring is not None
+        sums, of_rows = sums_by_unit(
+            influences, rows, problems.among_followed, len(followed.labels)
+        )
+        followed.censoring.add_terms(sums)  # to each row, before clusters are summed
+        sums = units.of(followed).summed(sums)
+    elif units.clustered or contrasts.averages:
+        sums, of_rows = sums_by_unit(influences, rows, units.row_units(), int(units.bounds[-1]))
+    else:
         into = () if total is None else (units.row_units(), total)
         return row_moments(influences, rows, contrasts, *into), None
-    sums, of_rows = unit_influences(influences, rows, units)
     if total is not None:
         total += sums
-    if units.clustered:
-        no_sides = _none(sums.shape[-1])
-        return unit_moments(sums, no_sides, units.bounds, contrasts), of_rows[:, SQUARES]
-    is_positive = rows.is_positive
-    if problems.kept is not None:
-        is_positive = _none(sums.shape[-1])
-        is_positive[problems.kept] = rows.is_positive
-    return unit_moments(sums, is_positive, units.bounds, contrasts), None
-
-
-def unit_influences(
-    influences: Influences, rows: WeightedRows, units: Units
-) -> tuple[Floats, Floats]:
-    """As `sums_by_unit`, with what estimating any censoring adds, before clusters are summed."""
-    problems, count = units.problems, int(units.bounds[-1])
-    if problems.among_followed is None:
-        return sums_by_unit(influences, rows, units.row_units(), count)
-    followed = problems.followed
-    assert followed.censoring is not None
-    by_row, of_rows = sums_by_unit(influences, rows, problems.among_followed, len(followed.labels))
-    followed.censoring.add_terms(by_row)
-    if not units.clustered and followed.kept is None:
-        return by_row, of_rows
-    sums, codes = np.zeros((*by_row.shape[:2], count)), units.of(followed).row_units()
-    for line in np.ndindex(by_row.shape[:2]):
-        add_by_code(codes, by_row[line], sums[line])
-    return sums, of_rows
+    moments = unit_moments(sums, units.is_positive, units.bounds, contrasts)
+    return moments, of_rows[:, SQUARES] if units.clustered else None
 
 
 def total_for(
@@ -323,56 +302,48 @@ def over_classes(
 ) -> list[MetricMoments]:
     """Run the job for each class, and add the moments of the classes' average."""
     problems = units.problems
-    if not problems.classes and not problems.is_part:
-        found = job(0, None)
-        return [stacked(metric, [found[metric.name]], contrasts, None) for metric in metrics]
+    if not problems.classes:
+        kept: Totals = {}
+        only = job(0, kept if problems.is_part else None)
+        measured = [stacked(metric, [only[metric.name]], contrasts, None) for metric in metrics]
+        for own in measured if problems.is_part else ():
+            own.by_unit = np.array(_of_metric(kept, own.metric))
+        return measured
     shares = np.nan_to_num(counts.sizes.shares(metrics[0].average))  # [segment, class]
     largest = shares.max(axis=1)
-    relative = shares / np.where(largest > 0, largest, 1.0)[:, None]
-    kept: dict[int, Totals] = {}
-
-    def run(class_indexes: range) -> tuple[list[dict[str, ClassMoments]], Totals]:
-        totals: Totals = {}
-        found = []
-        for index in class_indexes:
-            if not problems.is_part and (relative[:, index] == 1).all():
-                found.append(job(index, totals))
-                continue
-            own: Totals = {}
-            found.append(job(index, own))
-            for key, sums in own.items() if problems.classes else ():
-                totals[key] = totals.get(key, 0.0) + sums * units.by_unit(relative[:, index])
-            if problems.is_part:
-                kept[index] = own
-        return found, totals
-
-    count, work = problems.class_count, len(problems.labels) * contrasts.columns
-    size = -(-count // _LOTS) if count >= _LOTS and work <= _MOST_IN_LOTS else count
-    lots = [range(first, min(first + size, count)) for first in range(0, count, size)]
-    by_lot, totals = zip(*each(run, lots, work * count), strict=True)
-    of_average: dict[str, Floats] = {}
-    by_unit: dict[str, Floats] = {}
-    for key in kept[0] if problems.is_part else totals[0]:
-        sums = [kept[index][key] for index in sorted(kept)]
-        if problems.classes:
-            average = sum(lot[key] for lot in totals) * units.by_unit(largest)
-            if metrics[0].average == "weighted" and key[1] == 0:
-                for own, name in zip(average, key[0], strict=True):
-                    values = np.stack([x[name].findings.value for x in chain(*by_lot)], axis=-1)
-                    metric = next(metric for metric in metrics if metric.name == name)
-                    own += influence_of_shares(metric, values, units, counts.sizes)
-            moments = unit_moments(average, _none(average.shape[-1]), units.bounds, contrasts)
-            for name, own in zip(key[0], moments, strict=True):
-                of_average[name] = of_average.get(name, 0) + own
-            sums.append(average)
+    found, of_classes, totals = [], [], Totals()
+    for index, relative in enumerate(shares.T / np.where(largest > 0, largest, 1.0)):
+        if not problems.is_part and (relative == 1).all():  # as in most averages; it saves a pass
+            found.append(job(index, totals))
+            continue
+        found.append(job(index, kept := {}))
+        for key, sums in kept.items():
+            totals[key] = totals.get(key, 0.0) + sums * units.by_unit(relative)
         if problems.is_part:
-            by_unit.update(zip(key[0], np.stack(sums, axis=1), strict=True))
-    measured = []
+            of_classes.append(kept)
+    measured, no_sides = [], np.zeros(units.bounds[-1], bool)
     for metric in metrics:
-        by_class = [own[metric.name] for own in chain(*by_lot)]
-        measured.append(stacked(metric, by_class, contrasts, of_average.get(metric.name)))
-        measured[-1].by_unit = by_unit.get(metric.name)
+        by_class = [own[metric.name] for own in found]
+        average = [sums * units.by_unit(largest) for sums in _of_metric(totals, metric)]
+        if metric.average == "weighted":
+            values = np.stack([own.findings.value for own in by_class], axis=-1)
+            average[0] += influence_of_shares(metric, values, units, counts.sizes)
+        moments = unit_moments(average, no_sides, units.bounds, contrasts).sum(axis=0)
+        measured.append(stacked(metric, by_class, contrasts, moments))
+        if problems.is_part:
+            measured[-1].by_unit = np.concatenate(
+                [*(_of_metric(x, metric) for x in of_classes), average]
+            )
     return measured
+
+
+def _of_metric(totals: Totals, metric: Metric) -> list[Floats]:
+    """Its [column, unit] influences under each of the `inflations`. A part has only one."""
+    return [
+        sums[names.index(metric.name)]
+        for (names, _), sums in totals.items()
+        if metric.name in names
+    ]
 
 
 def stacked(
@@ -407,18 +378,3 @@ def stacked(
         None if baselines[0] is None else np.column_stack(baselines),
         None if lacking[0] is None else np.stack(lacking, axis=-1),
     )
-
-
-def lacking_parts(defined: Flags, contrasts: Contrasts, starts: Indexes) -> Flags:
-    """As `Spread.lacking`, by [pair, segment], from which [column, group] have a value."""
-    undefined = contrasts.with_averages(np.where(defined, 0.0, 1.0)) > 0
-    found = np.zeros((len(contrasts.pairs), len(starts) - 1), bool)
-    if undefined.any():
-        for own, (a, b) in zip(found, contrasts.pairs, strict=True):
-            own[:] = np.diff(np.flatnonzero(undefined[a] & ~undefined[b]).searchsorted(starts))
-    return found
-
-
-def _none(units: int) -> Flags:
-    """Flags for units that have no one class."""
-    return np.zeros(units, bool)

@@ -12,7 +12,7 @@ from aucdiff.data.wording import option
 from aucdiff.errors import InputError
 from aucdiff.inference.problems import Problems, Sizes
 from aucdiff.kernels.jit import kernel
-from aucdiff.kernels.sums import heaviest_weights, row_power_sums
+from aucdiff.kernels.sums import add_by_code, heaviest_weights, row_power_sums
 from aucdiff.metrics.metric import Metric
 from aucdiff.metrics.roc_area import ROC_AREA
 
@@ -44,6 +44,7 @@ class Units:
         self.problems = problems
         self.bounds = problems.whole.bounds
         self._of_whole: Indexes | None = None
+        self._class_index = 0
         if clusters is not None:
             self._of_whole, self.bounds = problems.whole.numbered(clusters)
 
@@ -56,6 +57,13 @@ class Units:
     def clustered(self) -> bool:
         return self._of_whole is not None
 
+    @property
+    def is_positive(self) -> Flags:
+        """Of each unit. A cluster has no one class."""
+        if self.clustered:
+            return np.zeros(self.bounds[-1], bool)
+        return self.problems.whole.is_positive(self._class_index)
+
     def of(self, problems: Problems) -> "Units":
         """The same units, for other rows of the same whole."""
         own = copy.copy(self)
@@ -63,12 +71,25 @@ class Units:
         return own
 
     def of_class(self, class_index: int) -> "Units":
-        return self.of(self.problems.of_class(class_index)) if self.problems.classes else self
+        if not self.problems.classes:
+            return self
+        own = self.of(self.problems.of_class(class_index))
+        own._class_index = class_index
+        return own
 
     def row_units(self) -> Indexes:
         """Each row's unit."""
         codes = self.codes
         return self.problems.positions() if codes is None else codes
+
+    def summed(self, by_row: Floats) -> Floats:
+        """From [..., row] to [..., unit]."""
+        if not self.clustered and self.problems.kept is None:
+            return by_row
+        sums, codes = np.zeros((*by_row.shape[:-1], self.bounds[-1])), self.row_units()
+        for line in np.ndindex(by_row.shape[:-1]):
+            add_by_code(codes, by_row[line], sums[line])
+        return sums
 
     def by_unit(self, values: Floats) -> Floats:
         """Each [..., segment] value, once for each of the segment's units."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -96,6 +96,8 @@ class Term:
     from_zero: bool = True
     # A term that would be infinite is cut off here, and its rows are counted.
     cap: float | None = None
+    # Flags take an eighth of the memory, and so less time to keep and to read again.
+    kept_as: ClassVar[type] = np.float64
 
     def __call__(self, labels: np.ndarray, scores: Scores, /) -> ArrayLike:
         """`labels` are flags for the positive rows, or a numeric outcome."""
@@ -220,8 +222,9 @@ def batch_from_sums(metrics: Sequence[MeanMetric], found: TermSums, terms: Float
 
 def measure_from_means(metrics: Sequence[MeanMetric], rows: ScoredRows, influences: bool) -> Batch:
     """For metrics that share a term."""
-    terms = np.empty((len(rows.columns), len(rows.is_positive))) if influences else None
-    return batch_from_sums(metrics, sum_terms(metrics[0].term, rows, terms), terms)
+    term, shape = metrics[0].term, (len(rows.columns), len(rows.is_positive))
+    terms = np.empty(shape, term.kept_as) if influences else None
+    return batch_from_sums(metrics, sum_terms(term, rows, terms), terms)
 
 
 @inlined
@@ -241,23 +244,23 @@ def _sum_by_class(
     out: Floats,
 ) -> None:
     """Each segment's `TermSums`. The terms are copied to `kept`, unless that is empty."""
-    bits = terms.view(np.int64)  # the extremes of integers vectorise, and those of floats do not
     for segment in range(len(bounds) - 1):
         positives = negatives = positive_terms = negative_terms = capped = 0.0
         lowest, highest = _MAGNITUDE, -_MAGNITUDE  # both stand for NaN
         for row in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
-            weight = weights[row] if len(weights) else 1.0
+            term, weight = terms[row], weights[row] if len(weights) else 1.0
             as_positive = weight * is_positive[row]
             as_negative = weight - as_positive
             positives += as_positive
             negatives += as_negative
-            positive_terms += as_positive * terms[row]
-            negative_terms += as_negative * terms[row]
-            capped += 1.0 if terms[row] >= cap else 0.0
-            key = _in_order(bits[row])
+            positive_terms += as_positive * term
+            negative_terms += as_negative * term
+            capped += 1.0 if term >= cap else 0.0
+            # The extremes of integers vectorise, and those of floats do not.
+            key = _in_order(np.float64(term).view(np.int64))
             lowest, highest = min(lowest, key), max(highest, key)
             if len(kept):
-                kept[row] = terms[row]
+                kept[row] = term
         out[0, segment], out[1, segment] = positives, negatives
         out[2, segment], out[3, segment] = positive_terms, negative_terms
         out[4, segment] = capped

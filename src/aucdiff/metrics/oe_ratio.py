@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from aucdiff.array_types import Floats, Scores
+from aucdiff.data.outcomes.outcome import Outcome
 from aucdiff.metrics.from_columns import ColumnJob, ColumnMetric, segment_sums, spread_over
 from aucdiff.metrics.from_means import AsGiven, ClassSums, MeanMetric
 from aucdiff.metrics.interval_rules import RatioRule
@@ -15,8 +16,9 @@ class ObservedOverExpected(MeanMetric):
     def value(self, sums: ClassSums) -> Floats:
         return sums.prevalence / np.where(sums.mean_term.real > 0, sums.mean_term, np.nan)
 
-    def for_censored_times(self) -> Metric:
-        return self.in_family(OverAllRisks, reads_times=True)
+    def for_outcome(self, outcome: Outcome) -> Metric:
+        is_censored = outcome.is_censored_by_horizon()
+        return self.in_family(OverAllRisks, reads_times=True) if is_censored else self
 
 
 class OverAllRisks(ColumnMetric):

@@ -20,6 +20,7 @@ COUNTED_CALLS = ShareRule(counts_calls=True)
 class Called(Term):
     threshold: float
     bound: float | None = 1.0
+    kept_as = np.uint8
 
     def __call__(self, is_positive: Flags, scores: Scores) -> Flags:
         if scores.dtype.kind == "f" or math.isinf(self.threshold):
