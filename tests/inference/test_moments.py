@@ -6,23 +6,31 @@ import aucdiff
 from aucdiff.inference.estimates import Contrasts, all_pairs
 from aucdiff.inference.influences import WeightedRows, row_moments, sums_by_unit
 from aucdiff.kernels import threads
-from aucdiff.metrics.metric import CellInfluences, TermInfluences
+from aucdiff.metrics.metric import CellInfluences, ErrorInfluences, TermInfluences
 from tests.samples import scored
 
 
 @pytest.mark.parametrize("metrics", [1, 3])
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("by_cell", [False, True])
-def test_moments_are_the_plain_sums(metrics, weighted, by_cell):
+@pytest.mark.parametrize("kind", [CellInfluences, TermInfluences, ErrorInfluences])
+def test_moments_are_the_plain_sums(metrics, weighted, kind):
     random, rows, models = np.random.default_rng(0), 70_001, 3
     positive, weights = random.random(rows) < 0.4, random.random(rows) if weighted else None
     positive[3000:6000] = True
     bounds, contrasts = np.array([0, 0, 1, 1025, 30_000, rows]), Contrasts(3, all_pairs(3))
     segment, side = np.repeat(np.arange(5), np.diff(bounds)), (~positive).astype(int)
-    if by_cell:
+    if kind is CellInfluences:
         tables = random.normal(size=(models, 500, metrics))
         influences = CellInfluences(tables, random.integers(500, size=(3, rows), dtype=np.uint32))
         values = np.array([table[own] for table, own in zip(*influences, strict=True)])
+    elif kind is ErrorInfluences:
+        y, p = random.normal(size=rows), random.normal(size=(models, rows))
+        forms = random.normal(size=(models, 5, 9, metrics))
+        influences = ErrorInfluences(p, forms, y)
+        *factors, mean_y, mean_p = np.moveaxis(forms[:, segment], 2, 0)
+        error, dy, dp = (p - y)[..., None], y[:, None] - mean_y, p[..., None] - mean_p
+        parts = [1, error.clip(0), (-error).clip(0), error**2, dy**2, dy * dp, dp**2]
+        values = sum(factor * part for factor, part in zip(factors, parts, strict=True))
     else:
         slopes, offsets = random.normal(size=(2, models, 5, 2, metrics))
         influences = TermInfluences(random.normal(size=(models, rows)), slopes, offsets)

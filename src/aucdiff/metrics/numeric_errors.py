@@ -120,9 +120,12 @@ def _slope_of_root(root: Floats) -> Floats:
 def _quantiles(rows: ScoredRows, quantile: float) -> Floats:
     """In each segment, an observed value that leaves at most these shares below and above it."""
     observed = rows.labels
-    if rows.weights is None and len(rows.bounds) == 2 and len(observed):
-        rank = int(quantile * len(observed))
-        return np.partition(observed, rank)[rank : rank + 1]
+    if rows.weights is None and len(rows.bounds) < 20 + len(observed) // 200:
+        found = np.zeros(len(rows.bounds) - 1)  # so few segments are quicker one by one, unsorted
+        for segment, own in enumerate(np.split(observed, rows.bounds[1:-1])):
+            rank = int(quantile * len(own))
+            found[segment] = np.partition(own, rank)[rank] if len(own) else 0.0
+        return found
     runs = TiedRuns.of(observed, rows.bounds)
     weight = runs.rows if rows.weights is None else runs.sums(rows.weights)
     allowed = spread_over((1 - quantile) * segment_sums(weight, runs.bounds), runs.bounds)
