@@ -44,7 +44,6 @@ class Units:
         self.problems = problems
         self.bounds = problems.whole.bounds
         self._of_whole: Indexes | None = None
-        self._class_index = 0
         if clusters is not None:
             self._of_whole, self.bounds = problems.whole.numbered(clusters)
 
@@ -60,9 +59,12 @@ class Units:
     @property
     def is_positive(self) -> Flags:
         """Of each unit. A cluster has no one class."""
-        if self.clustered:
-            return np.zeros(self.bounds[-1], bool)
-        return self.problems.whole.is_positive(self._class_index)
+        if not self.clustered and not self.problems.predictions.classes:
+            return self.problems.whole.labels
+        flags = np.zeros(self.bounds[-1], bool)
+        if not self.clustered:
+            flags[self.problems.positions()] = self.problems.labels
+        return flags
 
     def of(self, problems: Problems) -> "Units":
         """The same units, for other rows of the same whole."""
@@ -71,11 +73,7 @@ class Units:
         return own
 
     def of_class(self, class_index: int) -> "Units":
-        if not self.problems.classes:
-            return self
-        own = self.of(self.problems.of_class(class_index))
-        own._class_index = class_index
-        return own
+        return self.of(self.problems.of_class(class_index)) if self.problems.classes else self
 
     def row_units(self) -> Indexes:
         """Each row's unit."""

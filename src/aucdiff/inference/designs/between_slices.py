@@ -132,7 +132,7 @@ def _rest_of_curves(whole: Pipeline, curves: list[Steps], rows: Indexes, inside:
         _fill_moments(table, left, bounds, inflation, moments[:, :, column])
     measured = []
     for metric, own, findings in zip(metrics, moments, zip(*by_column, strict=True), strict=True):
-        values, influence_bounds, biases, _ = zip(*findings, strict=True)
+        values, influence_bounds, biases, *_ = zip(*findings, strict=True)
         value, bound = (np.array(x)[:, :, None] for x in (values, influence_bounds))
         bias = None if biases[0] is None else np.array(biases)[..., None]
         measured.append(MetricMoments(metric, value, bound, own[..., None], bias))
