@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from aucdiff import score
-from aucdiff.metrics.families import batches
 from aucdiff.metrics.metric import CellInfluences, ScoredRows
 from aucdiff.metrics.rate_at_found_cut import RateAtFoundCut
-from aucdiff.metrics.registry import find_metric
+from aucdiff.metrics.registry import batches, find_metric
 from tests import oracles
 from tests.metrics.catalogue import EVERY, probabilities
 

@@ -28,7 +28,6 @@ from aucdiff.kernels.sums import (
     add_moments,
 )
 from aucdiff.kernels.threads import each, row_spans
-from aucdiff.metrics.families import batches
 from aucdiff.metrics.metric import (
     CellInfluences,
     FollowUp,
@@ -38,6 +37,7 @@ from aucdiff.metrics.metric import (
     ScoredRows,
     TermInfluences,
 )
+from aucdiff.metrics.registry import batches
 
 _VALUES_PER_JOB, _FEWEST_ROWS_PER_JOB, _MOST_JOBS = 1 << 17, 1 << 12, 64
 # Empty arrays stand for what is absent, so that the kernel need not compile again.
