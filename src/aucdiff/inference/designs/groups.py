@@ -22,11 +22,11 @@ from aucdiff.inference.influences import (
 from aucdiff.inference.units import SampleCounts, Units, unbiasing
 from aucdiff.kernels.sums import row_power_sums
 from aucdiff.kernels.threads import each
-from aucdiff.metrics.families import batches
 from aucdiff.metrics.from_columns import segment_sums, spread_over
 from aucdiff.metrics.metric import ClassSizes, GroupWeights, Metric, MetricValues, ScoredRows
 from aucdiff.metrics.ranked_lists import ListMetric
 from aucdiff.metrics.rate_at_threshold import RateAtThreshold
+from aucdiff.metrics.registry import batches
 
 
 def measure_within(
