@@ -1,6 +1,7 @@
 """Net benefit over a range of thresholds, beside treating all and treating none."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -172,22 +173,25 @@ def decision_points(
         sample, cuts = column.at_thresholds(thresholds, intervals)
         estimates = sample.net_benefits(cuts, risks)
         evidence = weigh(estimates, intervals.method) if pool is None else pool(estimates)
-        rescaled = np.array([evidence.estimates.models.value, *evidence.limits(intervals.level)])
-        model, treat_all = (
-            (x[..., 0] - risks) / (1 - risks) for x in np.split(rescaled, 2, axis=1)
-        )
+        limits, own = evidence.limits, slice(len(risks))
+        if pool is None:  # spare those of treating all
+            models, information = estimates.models.take(own), estimates.information.take(own)
+            alone = replace(estimates, models=models, information=information)
+            limits = weigh(alone, intervals.method).limits
+        rescaled = [evidence.estimates.models.value, *limits(intervals.level)]
+        model = (np.array([x[own, :, 0] for x in rescaled]) - risks) / (1 - risks)
+        treat_all = (rescaled[0][own.stop :, :, 0] - risks) / (1 - risks)
         gain = np.array(evidence.gap_test().limits(intervals.level))[..., 0] / (1 - risks)
         tp, fp, fn, tn = np.add.reduceat(sample.calls(cuts), starts, axis=2)
         treated = ratio(tp + fp, tp + fp + fn + tn)
         # Undoing the rescaling must not leave a rounding error where nobody is treated.
         model[0, treated == 0] = 0.0
-        return np.array([*model, treat_all[0], model[0] - treat_all[0], *gain, treated])
+        return np.array([*model, treat_all, model[0] - treat_all, *gain, treated])
 
     shape = (len(problems.models), problems.class_count, len(_COLUMNS), len(risks), -1)
     values = np.reshape(map_columns(problems, curve), shape).transpose(2, 0, 4, 1, 3)
-    return keyed_table(
-        [*axes, {"threshold": risks[:, 0]}], dict(zip(_COLUMNS, values, strict=True))
-    )
+    columns = dict(zip(_COLUMNS, values, strict=True))
+    return keyed_table([*axes, {"threshold": risks[:, 0]}], columns)
 
 
 def _warn_of_missing_limits(problems: Problems, lacking: Flags) -> None:

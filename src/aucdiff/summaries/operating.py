@@ -40,7 +40,7 @@ RATES = (*SHARES, *RATIOS)
 FREE_RATE = {"sensitivity": "specificity", "specificity": "sensitivity"}
 _SUFFIXES = ("", "_lower", "_upper")
 # Rows of a long table whose arithmetic stays in the cache.
-_BLOCK = 1 << 14
+_BLOCK = 1 << 15
 # With censoring, the work is the thresholds times the rows.
 _MOST_CENSORED_WORK = 10**9
 # Rates that are equal on paper differ by less than this.
