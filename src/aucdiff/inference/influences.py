@@ -248,6 +248,7 @@ def measure_rows(
                     None if row_variances is None else row_variances[index],
                     baseline=metric.baseline_from_rows(rows),
                 )
+            del batch  # so that the next one can use its memory
         return found
 
     return over_classes(of_class, units, counts, metrics, contrasts)

@@ -18,14 +18,12 @@ import numpy as np
 from aucdiff.array_types import Flags, Floats, Indexes, Scores
 from aucdiff.kernels.sums import row_power_sums
 from aucdiff.kernels.threads import each, segment_runs
-from aucdiff.metrics.logistic import Regression, binned, fit, inverse, logits, risks_of
+from aucdiff.metrics.logistic import SPAN, Regression, binned, fit, inverse, logits, risks_of
 from aucdiff.metrics.metric import Batch, Metric, MetricValues, ScoredRows, TermInfluences
 
 _WORTH_BINNING = 20_000  # rows
 # What remains after a step of Newton's method is about its square.
 _LAST_STEP, _LAST_STEP_IN_PARTS = 3e-5, 1e-4
-# The arithmetic of this many rows stays in the cache.
-_SPAN = 1 << 15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,8 +153,8 @@ def _from_bins(metric: FitMetric, rows: _LogitRows, out: Floats) -> tuple[float,
     coarse = metric.regression(bins)
     start = metric.fit(coarse)
     per_score = inverse(coarse.information(risks_of(coarse.fitted_logits(start))))[:, -1]
-    for begin in range(0, len(out), _SPAN):
-        span = slice(begin, begin + _SPAN)
+    for begin in range(0, len(out), SPAN):
+        span = slice(begin, begin + SPAN)
         out[span] = _influences(metric, start, per_score, rows.logits[span], rows.is_positive[span])
     step = out.sum() if rows.weights is None else np.einsum("r,r", out, rows.weights)
     per_row = _row_influence(coarse, per_score).item()

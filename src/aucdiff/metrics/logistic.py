@@ -10,6 +10,8 @@ from aucdiff.kernels.jit import kernel, summing_kernel
 
 # Rows with nearly the same logit are fitted as one. This many bins move a fit by about 1e-6.
 BINS = 4096
+# The arithmetic of this many rows stays in the cache.
+SPAN = 1 << 15
 _MOST_STEPS = 200
 # The most that a step moves any row's logit. Below the first it cannot overshoot.
 _SAFE_STEP, _LONGEST_STEP = 0.5, 20.0
@@ -195,8 +197,10 @@ def binned(logits: Floats, is_positive: Flags, weights: Floats | None) -> Bins:
     if len(logits) <= BINS:
         codes = np.unique(logits, return_inverse=True)[1].astype(np.int16)
     else:
-        low, high = logits.min(), logits.max()
-        codes = ((logits - low) * ((BINS - 1) / ((high - low) or 1))).astype(np.int16)
+        codes, low, high = np.empty(len(logits), np.int16), logits.min(), logits.max()
+        for begin in range(0, len(logits), SPAN):
+            span = slice(begin, begin + SPAN)
+            codes[span] = (logits[span] - low) * ((BINS - 1) / ((high - low) or 1))
     sums = np.zeros((min(len(logits), BINS), 3))
     _add_to_bins(codes, read_only(logits), read_only(is_positive), weights, sums)
     used = sums[:, 2] > 0
