@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 from python_calamine import CalamineWorkbook, CellError, MergedCellsNotSupported, SheetVisibleEnum
 
 from aucdiff.data.labels import label_key
@@ -76,6 +77,7 @@ def read_table(path: str, wanted: Wanted) -> tuple[ColumnTable, Origin]:
             raise
         what = "a spreadsheet" if kind == "Excel" else kind
         raise InputError(f"Cannot read {source} as {what}: {error}") from None
+    pa.default_memory_pool().release_unused()  # Arrow would keep it from NumPy, which is next
     return table, Origin(path, str(file), len(table), stamp, sha256)
 
 
