@@ -20,7 +20,7 @@ from aucdiff.data.options import MAX_CLASSES, check_rows
 from aucdiff.data.wording import Place, first_row, row_index, rows_and_first
 from aucdiff.errors import InputError
 
-_LONG = 20_000  # rows from which pandas and Arrow are worth importing
+_LONG = 20_000  # rows from which pandas is worth importing
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,8 +92,6 @@ def recode(codes: np.ndarray, new_codes: np.ndarray) -> np.ndarray:
     """Look each code up in `new_codes`. -1 stays -1."""
     if np.array_equal(new_codes, np.arange(len(new_codes))):
         return _stored(codes)
-    if np.array_equal(new_codes, [1, 0]) and codes.min(initial=0) == 0:
-        return _stored(1 - codes)  # two labels change places
     return read_only(np.append(new_codes, -1).astype(np.int32).take(codes))
 
 
@@ -229,14 +227,9 @@ def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
             offsets = offsets - low if low else offsets
             used = compact(offsets, np.arange(low, high + 1, dtype=np.int64))
             return used.codes, used.names, True
-        if len(array) >= _LONG:  # pandas takes up to six times as long
-            import pyarrow as pa
-
-            return _encode_with_arrow(
-                pa.array(array.astype(array.dtype.type, copy=False)), "", False
-            )
     if array.dtype.kind not in "OUST":
-        if len(array) < _LONG or array.dtype in (np.longdouble, np.clongdouble):
+        suits_pandas = array.dtype.isnative and array.dtype not in (np.longdouble, np.clongdouble)
+        if len(array) < _LONG or not suits_pandas:
             names, codes = np.unique(array, return_inverse=True)
             return codes, names, True
     elif two := _two_texts(array):

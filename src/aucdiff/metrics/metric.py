@@ -154,10 +154,6 @@ class Metric:
 
     def for_outcome(self, outcome: "Outcome") -> "Metric":
         """The metric as it is taken on these rows."""
-        return self.for_censored_times() if outcome.is_censored_by_horizon() else self
-
-    def for_censored_times(self) -> "Metric":
-        """The metric where some rows are censored before the horizon."""
         return self
 
     def in_family(self, family: type[Family], **changes: object) -> Family:
