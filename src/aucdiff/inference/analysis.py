@@ -15,15 +15,14 @@ from aucdiff.data.grouping import members
 from aucdiff.data.keyed_tables import Axis
 from aucdiff.data.wording import option
 from aucdiff.errors import InputError
-from aucdiff.inference.designs.between_slices import between_slices
 from aucdiff.inference.designs.classes import ClassView, class_average, class_views
 from aucdiff.inference.designs.folds import FoldDesign, fold_cautions
 from aucdiff.inference.designs.follow_up import FollowUpCounts, check_horizons, follow_up_counts
 from aucdiff.inference.designs.imputations import over_imputations, require_same_places
-from aucdiff.inference.designs.slices import Slicing, slice_names, with_slices
+from aucdiff.inference.designs.slices import Slicing, between_slices, slice_names, with_slices
 from aucdiff.inference.estimates import Estimates, Method, Replicates, joined_places
 from aucdiff.inference.influences import measure_values
-from aucdiff.inference.pipeline import Pipeline, notes_on_classes, notes_on_values
+from aucdiff.inference.pipeline import Pipeline, notes_on_values
 from aucdiff.inference.problems import Problems, sampled_units
 from aucdiff.inference.units import Units
 from aucdiff.metrics.metric import Average, GroupWeights, Metric
@@ -132,7 +131,7 @@ class Analysis:
             return measured.value
         sizes = Units(problems, None).counts().sizes
         if notes is not None:
-            notes += notes_on_classes(problems, sizes, metrics)
+            notes += problems.one_class_notes(sizes, metrics)
             notes += notes_on_values([measured], sizes, problems.axes())
             if self.folds is not None:
                 notes += fold_cautions(metrics, self.folds, sizes, pipeline.classic)

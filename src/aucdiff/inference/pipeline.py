@@ -145,29 +145,13 @@ class Pipeline:
         return notes
 
     def _notes_on_results(self, measured: Sequence[MetricMoments], sizes: Sizes) -> list[str]:
-        notes = notes_on_classes(self.problems, sizes, self.metrics)
+        notes = self.problems.one_class_notes(sizes, self.metrics)
         notes += notes_on_values(measured, sizes, self.problems.axes())
         if self.folds is not None and not self._pools_folds(self.metrics[0]):
             for own in measured:
                 notes += notes_on_folds(own.metric, own.value, sizes, self.folds)
             notes += fold_cautions(self.metrics, self.folds, sizes, self.classic)
         return notes
-
-
-def notes_on_classes(problems: Problems, sizes: Sizes, metrics: Sequence[Metric]) -> list[str]:
-    """The places and classes that have no value for want of positives or negatives."""
-    if sizes.usable.all():
-        return []
-    if lacking := [metric for metric in metrics if not metric.needed(sizes.rows).all()]:
-        titles = " or ".join(metric.title for metric in lacking)
-        what = "area" if all(metric.curve for metric in lacking) else titles
-        return problems.one_class_notes(sizes, what, lacking)
-    if not problems.classes:
-        return []
-    return [
-        "For want of both positives and negatives, the averages leave out "
-        f"{problems.places(~sizes.usable)}."
-    ]
 
 
 def notes_on_values(

@@ -25,6 +25,7 @@ from aucdiff.kernels.steps import Steps, count_steps, rank_rows, usable_weights
 from aucdiff.kernels.sums import rows_by_code
 from aucdiff.kernels.threads import each, segment_runs
 from aucdiff.metrics.metric import Metric
+from aucdiff.metrics.roc_area import ROC_AREA
 from aucdiff.predictions import Predictions
 
 Result = TypeVar("Result")
@@ -279,23 +280,23 @@ class Problems:
     def axes(self, average: str | None = None) -> list[Axis]:
         return [{"model": self.models}, self.segment_axis, self.class_axis(average)]
 
-    def one_class_notes(
-        self, sizes: "Sizes", what: str = "area", metrics: Sequence[Metric] = ()
-    ) -> list[str]:
-        """Sentences that name the problems which lack a class, or one that these metrics need."""
+    def one_class_notes(self, sizes: "Sizes", metrics: Sequence[Metric] = (ROC_AREA,)) -> list[str]:
+        """Sentences that name the problems which have no value for want of a class."""
         if np.count_nonzero(sizes.usable) == sizes.usable.size:
             return []
-        lacking, notes = ~sizes.usable, []
-        if metrics:
-            lacking = np.any([metric.needed(sizes.rows) == 0 for metric in metrics], axis=0)
-        if self.classes:
-            absent = (sizes.rows[..., 0] == 0).all(axis=0)
+        metrics = [metric for metric in metrics if not metric.needed(sizes.rows).all()]
+        if not metrics:
+            note = "For want of both positives and negatives, the averages leave out "
+            return [f"{note}{self.places(~sizes.usable)}."] if self.classes else []
+        lacking, notes = np.any([own.needed(sizes.rows) == 0 for own in metrics], axis=0), []
+        if self.classes and (absent := (sizes.rows[..., 0] == 0).all(axis=0)).any():
             lacking &= ~absent
-            if absent.any():
-                names = places([{"": self.classes}], absent)
-                notes.append(f"No row has class {names}, so it is left out of the averages.")
+            names = places([{"": self.classes}], absent)
+            notes.append(f"No row has class {names}, so it is left out of the averages.")
         if lacking.any():
-            wanted, *others = {metric.strata for metric in metrics} or {"both"}
+            titles = " or ".join(metric.title for metric in metrics)
+            what = "area" if all(metric.curve for metric in metrics) else titles
+            wanted, *others = {metric.strata for metric in metrics}
             words = {"both": "both positives and negatives", "any": "rows"}
             notes.append(
                 f"No {what} is defined for {self.places(lacking) or 'these rows'}, for want of "

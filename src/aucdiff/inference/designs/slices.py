@@ -3,40 +3,51 @@
 A slice shares the cut that was found on all rows. It may also share clusters with the rest of the
 rows. For those, it keeps its influences on the units of the whole, where they can be added and
 subtracted.
+
+For the gap between a slice and the rest, the two are set side by side as twice the models, so that
+folds and replicates apply to it as to any other.
 """
 
 import copy
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple, Self, cast
 
 import numpy as np
+from numpy import uint64
 
-from aucdiff.array_types import Floats, Indexes
+from aucdiff.array_types import Cells, Floats, Indexes
 from aucdiff.data.grouping import Grouping
 from aucdiff.data.keyed_tables import Axis
 from aucdiff.inference.copies import with_copies
 from aucdiff.inference.designs.classes import with_scores
-from aucdiff.inference.designs.follow_up import notes_on_late_horizon
-from aucdiff.inference.designs.one_test_set import spread_of
+from aucdiff.inference.designs.follow_up import notes_on_late_horizon, withhold_verdicts
+from aucdiff.inference.designs.one_test_set import on_test_sets, spread_of
+from aucdiff.inference.distributions import satterthwaite
 from aucdiff.inference.estimates import (
     Contrasts,
     Estimates,
+    Replicates,
+    SampleInformation,
+    Spread,
     joined_places,
 )
 from aucdiff.inference.influences import MetricMoments, measure_rows, measure_values, unit_moments
 from aucdiff.inference.pipeline import Pipeline
 from aucdiff.inference.problems import Problems, Sizes, both_groups, holds_whole
-from aucdiff.inference.units import SampleCounts, Units
-from aucdiff.kernels.steps import rank_rows
-from aucdiff.kernels.sums import rows_by_code
+from aucdiff.inference.units import SampleCounts, Units, unbiasing
+from aucdiff.kernels.areas import GAP, HIT, TIED
+from aucdiff.kernels.jit import kernel, summing_kernel
+from aucdiff.kernels.steps import Steps, rank_rows, whole_curves
+from aucdiff.kernels.sums import CUBES, FOURTHS, MOMENTS, POSITIVE_SQUARES, SQUARES, rows_by_code
 from aucdiff.kernels.threads import each
+from aucdiff.metrics.from_ranking import RankingMetric, allow_merged_runs, measure_steps
 from aucdiff.metrics.rate_at_found_cut import RateAtFoundCut
 from aucdiff.predictions import Predictions
 
 WHOLE_SLICE = "all"
-NO_PAIRS = np.empty((0, 2), int)
+_NO_PAIRS = np.empty((0, 2), int)
 
 
 class Breakdown(NamedTuple):
@@ -138,7 +149,7 @@ class FoundCuts:
             (self.calls,) = _calls(in_a_list, problems.split_by(within)[0], shifts=[0])
             return
         self.calls, *self._ends = _calls(metric, problems, shifts=[0, -1, 1])
-        counted, alone = metric.counted_share(), Contrasts(len(problems.models), NO_PAIRS)
+        counted, alone = metric.counted_share(), Contrasts(len(problems.models), _NO_PAIRS)
         every_row = problems.part(np.arange(len(problems.whole.labels))).at_horizon
         own = units.of(every_row.rescored(self.calls))
         (share,) = measure_rows(own, own.counts(), [counted], alone, classic=False)
@@ -174,9 +185,8 @@ def _calls(
         steps = rank_rows(own.labels, own.scores(model), own.weights, own.bounds)
         has_no_cut = own.by_row(np.isnan(metric.value(steps)))
         rows = slice(None) if own.order is None else own.order
-        for line, shift in zip(
-            called[:, own.models.index(model), class_index], shifts, strict=True
-        ):
+        lines = called[:, own.models.index(model), class_index]
+        for line, shift in zip(lines, shifts, strict=True):
             shares = metric.shares_called(steps, shift).ravel()[steps.cells]
             line[rows] = np.where(has_no_cut, np.nan, shares)
 
@@ -184,7 +194,7 @@ def _calls(
     return [with_scores(predictions, zip(problems.models, own, strict=True)) for own in called]
 
 
-class Part(NamedTuple):
+class _Part(NamedTuple):
     """Each metric in each segment, from some of its rows."""
 
     pipeline: Pipeline
@@ -193,7 +203,7 @@ class Part(NamedTuple):
     found: list[Estimates]
 
     @classmethod
-    def of(cls, whole: Pipeline, cuts: FoundCuts | None, inside: Indexes, pairs: Indexes) -> "Part":
+    def of(cls, whole: Pipeline, cuts: FoundCuts | None, inside: Indexes, pairs: Indexes) -> Self:
         shares_units, contrasts = cuts is not None or whole.units.clustered, whole.contrasts(pairs)
         own = whole.on(whole.problems.part(inside, shares_units))
         rows = own.rows if cuts is None else own.rows.rescored(cuts.calls)
@@ -202,10 +212,8 @@ class Part(NamedTuple):
         measured, found = own.measure(units, counts, contrasts)
         if cuts is not None:  # the values and degrees of freedom stay, but the cut adds spread
             assert measured[0].by_unit is not None
-            by_unit = measured[0].by_unit = measured[0].by_unit + cuts.influences(
-                units, counts.sizes
-            )
-            moments = moments_by_class(by_unit, units.bounds, contrasts)
+            measured[0].by_unit += cuts.influences(units, counts.sizes)
+            moments = _moments(measured[0].by_unit, units.bounds, contrasts)
             of_models, of_gaps = np.split(moments, [contrasts.all_columns], axis=1)
             for old, moments in (found[0].models, of_models), (found[0].gaps, of_gaps):
                 new = spread_of(old.value, moments, ~np.isnan(old.variance), old.df)
@@ -214,12 +222,151 @@ class Part(NamedTuple):
 
 
 def _at_cuts(whole: Pipeline, cuts: FoundCuts, pairs: Indexes, inside: Indexes) -> list[Estimates]:
-    part = Part.of(whole, cuts, inside, pairs)
+    part = _Part.of(whole, cuts, inside, pairs)
     found = [part.pipeline.over_segments(part.found[0], part.counts.sizes, pairs)]
     return with_copies(found, whole.problems) if whole.replicates is None else found
 
 
-def moments_by_class(by_unit: Floats, bounds: Indexes, contrasts: Contrasts) -> Floats:
+def _moments(by_unit: Floats, bounds: Indexes, contrasts: Contrasts) -> Floats:
     """As `MetricMoments.moments`."""
     no_sides = np.zeros(by_unit.shape[-1], bool)
     return np.moveaxis(unit_moments(by_unit, no_sides, bounds, contrasts), 0, -1)
+
+
+def between_slices(whole: Pipeline) -> list[Estimates]:
+    """For each metric: each model in each slice, then in the other rows; and their gaps."""
+    parts: dict[str, list[Estimates]] = {metric.name: [] for metric in whole.metrics}
+    slicing, curves = Slicing(whole.problems.predictions), _curves(whole)
+    for breakdown, own, cuts in slicing.tasks(whole):
+        for estimates in breakdown.each_level(own, partial(_against_the_rest, own, cuts, curves)):
+            parts[estimates.metric.name].append(estimates)
+    return [joined_places(own, slicing.order_of_slices) for own in parts.values()]
+
+
+def _curves(whole: Pipeline) -> list[Steps] | None:
+    """Each model's on all the rows, where those alone settle every metric and its moments."""
+    rows, metrics = whole.rows, [x for x in whole.metrics if isinstance(x, RankingMetric)]
+    sums_units = rows.classes or whole.replicates or whole.units.clustered
+    if sums_units or rows.weights is not None or len(metrics) < len(whole.metrics):
+        return None
+    return rows.map(partial(rows.steps, cells=True, merge_runs=allow_merged_runs(metrics, False)))
+
+
+def _against_the_rest(
+    whole: Pipeline, cuts: FoundCuts | None, curves: list[Steps] | None, rows: Indexes
+) -> Iterator[Estimates]:
+    inside = _Part.of(whole, cuts, rows, _NO_PAIRS)
+    if curves is None or cuts is not None:
+        is_other = np.ones(len(whole.problems.labels), bool)
+        is_other[rows] = False
+        outside = _Part.of(whole, cuts, np.flatnonzero(is_other), _NO_PAIRS)
+    else:
+        outside = _rest_of_curves(whole, curves, rows, inside)
+    both, replicates = inside.pipeline, whole.replicates
+    pairs = np.arange(2 * len(whole.problems.predictions.models)).reshape(2, -1).T
+    contrasts = Contrasts(pairs.size, pairs)
+    if replicates is not None:  # both parts have the same seeds or readers
+        members = [*replicates.members, *(own + replicates.columns for own in replicates.members)]
+        both.replicates = Replicates(members, np.tile(replicates.panel, 2))
+        contrasts = both.replicates.contrasts(pairs)
+    for index in range(len(whole.metrics)):
+        found = _side_by_side([inside, outside], index, whole.units.bounds, contrasts)
+        found = both.over_segments(found, inside.counts.sizes, pairs)
+        withhold_verdicts(found, outside.pipeline.is_late)
+        yield found
+
+
+def _side_by_side(
+    parts: list[_Part], metric: int, bounds: Indexes, contrasts: Contrasts
+) -> Estimates:
+    """The columns of two parts, and then their averages, as the models of one set of estimates."""
+    found, columns = [own.found[metric] for own in parts], contrasts.columns // 2
+    first, second = np.arange(contrasts.all_columns).reshape(2, -1)
+    order = np.concatenate([first[:columns], second[:columns], first[columns:], second[columns:]])
+    models = Spread.joined([own.models for own in found], axis=0).take(order)
+    information = SampleInformation.joined([own.information for own in found], axis=0).take(order)
+
+    inside, outside = (own.measured[metric] for own in parts)
+    if inside.by_unit is None or outside.by_unit is None:  # they share no unit, so moments add
+        moments = inside.moments + outside.moments
+        moments[CUBES] = inside.moments[CUBES] - outside.moments[CUBES]
+        moments = moments[:, order[contrasts.pairs[:, 0]]]
+    else:
+        by_unit = np.concatenate([inside.by_unit, outside.by_unit], axis=1)
+        moments = _moments(by_unit, bounds, contrasts)[:, len(order) :]
+    a, b = (models.take(side) for side in contrasts.pairs.T)
+    variances, dfs = np.array([a.variance, b.variance]), np.array([a.df, b.df])
+    df = np.fmax(satterthwaite(variances, dfs), dfs.min(axis=0))
+    gaps = spread_of(a.value - b.value, moments, ~np.isnan(variances.sum(axis=0)), df)
+    gaps.bias = None if a.bias is None or b.bias is None else a.bias - b.bias
+    gaps.lacking = np.isnan(a.value) & ~np.isnan(b.value)
+    return replace(
+        found[0], models=models, pairs=contrasts.pairs, gaps=gaps, information=information
+    )
+
+
+def _rest_of_curves(whole: Pipeline, curves: list[Steps], rows: Indexes, inside: _Part) -> _Part:
+    """The other rows, without a pass over them: their curve is the whole one, less these rows.
+
+    Rows of equal weight in one cell share their influence, so the moments are sums over cells.
+    """
+    metrics = [metric for metric in whole.metrics if isinstance(metric, RankingMetric)]
+    power_sums = whole.units.counts().power_sums - inside.counts.power_sums
+    counts = SampleCounts.of_rows(power_sums, inside.counts.heaviest)
+    inflation = unbiasing(power_sums[:, :, 0])
+    with_bias = any(own.bias is not None for own in inside.measured)
+    moments, by_column = np.zeros((len(metrics), MOMENTS, len(curves), len(inflation))), []
+    for column, steps in enumerate(curves):
+        left, bounds = steps.rows.copy(), steps.bounds.copy()
+        _remove_rows(steps.cells, rows, left, bounds)
+        left = left[: bounds[-1]]
+        table = np.empty((*left.shape, len(metrics)))
+        by_column.append(measure_steps(metrics, whole_curves(left, left, bounds), with_bias, table))
+        _fill_moments(table, left, bounds, inflation, moments[:, :, column])
+    measured = []
+    for metric, own, findings in zip(metrics, moments, zip(*by_column, strict=True), strict=True):
+        values, influence_bounds, biases, *_ = zip(*findings, strict=True)
+        value, bound = (np.array(x)[:, :, None] for x in (values, influence_bounds))
+        bias = None if biases[0] is None else np.array(biases)[..., None]
+        measured.append(MetricMoments(metric, value, bound, own[..., None], bias))
+    found = [on_test_sets(own, counts, _NO_PAIRS, whole.classic) for own in measured]
+    return _Part(whole, counts, measured, found)
+
+
+@kernel
+def _remove_rows(cells: Cells, rows: Indexes, counts: Floats, bounds: Indexes) -> None:
+    """In place. The negatives of a step that is left with no positive join the next one's gap."""
+    for at in range(len(rows)):
+        counts.flat[cells[uint64(rows[at])]] -= 1
+    first = kept = 0
+    for segment in range(1, len(bounds)):
+        last, gap = bounds[segment], 0.0
+        for step in range(first, last):
+            gap, hit, tied = gap + counts[step, GAP], counts[step, HIT], counts[step, TIED]
+            if hit or step == last - 1:
+                counts[kept, GAP], counts[kept, HIT], counts[kept, TIED] = gap, hit, tied
+                kept, gap = kept + 1, 0.0
+            else:
+                gap += tied
+        first, bounds[segment] = last, kept
+
+
+@summing_kernel
+def _fill_moments(
+    table: Floats, counts: Floats, bounds: Indexes, inflation: Floats, out: Floats
+) -> None:
+    """Fill `out[metric, moment, segment]` from the influences in `table[step, cell, metric]`."""
+    for segment in range(len(inflation)):
+        for metric in range(len(out)):
+            of_positives = squares = cubes = fourths = 0.0
+            for step in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
+                for cell in range(3):
+                    rows, side = counts[step, cell], int(cell != HIT)
+                    u = table[step, cell, metric] * inflation[segment, side] if rows else 0.0
+                    of_positives += rows * u**2 if cell == HIT else 0.0
+                    squares += rows * u**2
+                    cubes += rows * u**3
+                    fourths += rows * u**4
+            own = out[metric, :, segment]
+            own[POSITIVE_SQUARES], own[SQUARES] = of_positives, squares
+            own[CUBES], own[FOURTHS] = cubes, fourths
