@@ -80,7 +80,7 @@ class Slicing:
 
     def __init__(self, predictions: Predictions) -> None:
         dataset, names = predictions.dataset, np.array(slice_names(predictions), object)
-        whole = np.arange(1 if dataset is None else len(dataset.names))
+        whole: Indexes = np.arange(1 if dataset is None else len(dataset.names))
 
         def axis_of(datasets: Indexes, slices: Indexes) -> Axis:
             axis: Axis = {"slice": names[slices]}
