@@ -115,7 +115,7 @@ def trace_curves(source: Source) -> Driver[Callable[[SampleCounts, float], pd.Da
     parts = [*source.samples, *(rows for rows in source.uncommon if rows is not None)]
     classes = [list(map(_spaced, class_scores(parts, positive))) for positive in (True, False)]
     indexes = [_sampled_index(np.concatenate(both)) for both in zip(*classes, strict=True)]
-    totals = yield count_job(indexes, highest_power=4 if source.study.weighted else 0)
+    totals = yield count_job(indexes, highest_power=2 if source.study.weighted else 0)
     return partial(_bands, dict(zip(source.study.models, totals, strict=True)))
 
 

@@ -20,12 +20,12 @@ from aucdiff.inference.designs.one_test_set import on_test_sets
 from aucdiff.inference.estimates import Contrasts
 from aucdiff.inference.pipeline import notes_on_values
 from aucdiff.metrics import from_fit, suitability
-from aucdiff.metrics.families import by_term
 from aucdiff.metrics.from_errors import ErrorMetric, ErrorSums, batch_from_errors, sum_errors
 from aucdiff.metrics.from_fit import FitMetric, Outline, Solution
 from aucdiff.metrics.from_means import MeanMetric, TermSums, batch_from_sums, sum_terms
 from aucdiff.metrics.from_ranking import RankingMetric
 from aucdiff.metrics.metric import Influences, Metric, MetricValues, TermInfluences
+from aucdiff.metrics.registry import by_term
 from aucdiff.results.layout import Layout
 from aucdiff.results.settings import Settings
 from aucdiff.results.study import coarse_models
