@@ -216,7 +216,7 @@ def share_metric(name: str) -> Metric:
 
 def _of_places(counts: SampleCounts, segment: Indexes) -> SampleCounts:
     return counts._replace(
-        sizes=Sizes.counted(counts.sizes.weight[segment], counts.sizes.rows[segment]),
+        sizes=Sizes(counts.sizes.weight[segment], counts.sizes.rows[segment]),
         power_sums=counts.power_sums[:, segment],
         heaviest=counts.heaviest[segment],
         units=counts.units[segment],

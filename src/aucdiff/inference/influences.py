@@ -182,7 +182,7 @@ def scored_rows(problem: Problems) -> ScoredRows:
         problem.weights,
         problem.bounds,
         problem.models,
-        lambda column, rows: problem.scores(column, 0, rows),
+        problem.scores,
         problem.predictions.stored_threshold,
         observed=None if outcome.observed is None else problem.arranged(outcome.observed),
         outcome_columns={name: problem.arranged(own) for name, own in outcome.columns.items()},

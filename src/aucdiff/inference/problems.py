@@ -50,7 +50,7 @@ class Problems:
     is_part = False  # whether its influences on the units of the whole are wanted
     _whole: "Problems | None" = None
     _followed: "Problems | None" = None
-    _class_index: int | None = None
+    _class_index = 0
 
     def __init__(self, predictions: Predictions, *, censored_too: bool = False) -> None:
         self.predictions = predictions
@@ -229,11 +229,9 @@ class Problems:
         """Each segment's value, once for each of its rows."""
         return np.repeat(values, np.diff(self.bounds), axis=0)
 
-    def scores(
-        self, model: str, class_index: int = 0, rows: slice | Indexes = slice(None)
-    ) -> Scores:
-        own = class_index if self._class_index is None else self._class_index
-        column = self.predictions.scores[model][own]
+    def scores(self, model: str, rows: slice | Indexes = slice(None)) -> Scores:
+        """With several classes, ask this of `of_class`."""
+        column = self.predictions.scores[model][self._class_index]
         return column[rows] if self.order is None else column.take(self.order[rows])
 
     def steps(self, model: str, class_index: int, *, cells: bool = False, **options: bool) -> Steps:
@@ -258,7 +256,7 @@ class Problems:
             bounds = own.bounds[segments.start : segments.stop + 1]
             rows = slice(bounds[0], bounds[-1])
             weights = None if own.weights is None else own.weights[rows]
-            column = (own.labels[rows], own.scores(model, 0, rows), weights, bounds - bounds[0])
+            column = (own.labels[rows], own.scores(model, rows), weights, bounds - bounds[0])
             steps = count_steps(*column, merge_runs=merge_runs)
             return job(steps), steps.frame
 
@@ -269,7 +267,12 @@ class Problems:
         values, frames = map(np.concatenate, zip(*chain(*self.map(of_column)), strict=True))
         shape = (len(self.models), self.class_count, len(self.bounds) - 1)
         stacked = values.reshape(*shape, *values.shape[1:]).swapaxes(1, 2)
-        return stacked, Sizes(frames.reshape(*shape, -1)[0])
+        frame = frames.reshape(*shape, -1)[0].swapaxes(0, 1)
+        weight, rows = (
+            frame[..., [POSITIVES, NEGATIVES]],
+            frame[..., [POSITIVE_ROWS, NEGATIVE_ROWS]],
+        )
+        return stacked, Sizes(weight, rows)
 
     def class_axis(self, average: str | None = None) -> Axis:
         if not self.classes:
@@ -313,18 +316,8 @@ class Problems:
 class Sizes:
     """The positives and negatives of each segment and class, as rows and as weight."""
 
-    def __init__(self, frames: Sequence[np.ndarray] | np.ndarray) -> None:
-        frame = np.array(frames).swapaxes(0, 1)
-        self._fill(frame[..., [POSITIVES, NEGATIVES]], frame[..., [POSITIVE_ROWS, NEGATIVE_ROWS]])
-
-    @classmethod
-    def counted(cls, weight: Floats, rows: Floats) -> "Sizes":
+    def __init__(self, weight: Floats, rows: Floats) -> None:
         """From arrays of [segment, class, side], with the positives first."""
-        sizes = cls.__new__(cls)
-        sizes._fill(weight, rows)
-        return sizes
-
-    def _fill(self, weight: Floats, rows: Floats) -> None:
         self.weight, self.rows = weight, rows
         self.usable = np.logical_and(rows[..., 0], rows[..., 1])
 

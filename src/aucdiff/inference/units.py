@@ -29,7 +29,7 @@ class SampleCounts(NamedTuple):
     @classmethod
     def of_rows(cls, power_sums: Floats, heaviest: Floats) -> "SampleCounts":
         """For independent rows."""
-        sizes = Sizes.counted(power_sums[1], power_sums[0])
+        sizes = Sizes(power_sums[1], power_sums[0])
         units = power_sums[0].sum(axis=2).max(axis=1).astype(np.int64)
         return cls(sizes, power_sums, heaviest, units, False)
 
@@ -98,7 +98,7 @@ class Units:
         by_class_last = (np.array(own).swapaxes(0, 1) for own in zip(*by_class, strict=True))
         of_rows, of_units, heaviest, units = by_class_last
         of_rows, of_units = of_rows.swapaxes(1, 2), of_units.swapaxes(1, 2)
-        sizes = Sizes.counted(of_rows[1], of_rows[0])
+        sizes = Sizes(of_rows[1], of_rows[0])
         return SampleCounts(sizes, of_units, heaviest, units.max(axis=1), self.clustered)
 
     def _count(self) -> tuple[Floats, Floats, Floats, Indexes]:

@@ -291,7 +291,7 @@ def over_folds(of_folds: Estimates, design: FoldDesign, sizes: Sizes, classic: b
     baseline = design.mean(np.where(counted, of_folds.baseline, np.nan))
     if of_folds.metric.needs != "ranks":  # a constant cannot know each fold's own prevalence
         totals = (np.add.reduceat(own, design.starts) for own in (sizes.weight, sizes.rows))
-        pooled = baselines(of_folds.metric, Sizes.counted(*totals))
+        pooled = baselines(of_folds.metric, Sizes(*totals))
         baseline = np.where(np.isnan(pooled), baseline, pooled)
     information, rows = _information(information, design), design.distinct_rows(of_folds.rows)
     return Estimates(
