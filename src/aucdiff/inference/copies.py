@@ -25,12 +25,15 @@ def with_copies(estimates: Sequence[Estimates], problems: Problems) -> list[Esti
     moves = _moves_by_dataset(problems, pairs) if len(pairs) else None
     if moves is not None and within is not None:
         # Groups that lie far apart keep their ranks over all rows, whatever happens inside them.
-        in_groups = _moves_by_dataset(problems.split_by(within)[0], pairs)
+        groups, starts = problems.split_by(within)
+        in_groups = _moves_by_dataset(groups, pairs, starts[problems.dataset_starts])
         moves = None if in_groups is None else np.maximum(moves, in_groups)
     return [own if moves is None else with_moves(own, *moves) for own in estimates]
 
 
-def _moves_by_dataset(problems: Problems, pairs: Indexes) -> Floats | None:
+def _moves_by_dataset(
+    problems: Problems, pairs: Indexes, starts: Indexes | None = None
+) -> Floats | None:
     """In rank and in score, as [2, pair, data set, class]. None if a glance finds no copies."""
     by_class = map(problems.of_class, range(problems.class_count))
     glances = [_close_at_a_glance(own, pairs) for own in by_class]
@@ -38,7 +41,11 @@ def _moves_by_dataset(problems: Problems, pairs: Indexes) -> Floats | None:
         return None
     found = [_largest_moves(problems.of_class(own), pairs, x) for own, x in enumerate(glances)]
     # A data set's move is the largest of its folds', and an average's the largest of its classes'.
-    moves = np.maximum.reduceat(np.stack(found, axis=-1), problems.dataset_starts, axis=2)
+    # The padding is for a last data set without groups.
+    moves = np.pad(np.stack(found, axis=-1), [(0, 0), (0, 0), (0, 1), (0, 0)])
+    moves = np.maximum.reduceat(
+        moves, problems.dataset_starts if starts is None else starts, axis=2
+    )
     if problems.classes:
         moves = np.concatenate([moves, moves.max(axis=-1, keepdims=True)], axis=-1)
     return moves

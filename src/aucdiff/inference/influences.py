@@ -126,7 +126,7 @@ def _moments(
     sums: Floats,
 ) -> Floats:
     (segments, cuts), metrics = span, _metric_count(influences)
-    source = map(influences._asdict().get, _SOURCES)
+    source = map(influences._asdict().get, _SOURCES)  # None for the fields of other kinds
     weights = _NO_WEIGHTS if rows.weights is None else rows.weights
     weighted = (read_only(rows.is_positive), read_only(weights), read_only(rows.inflation))
     chosen = (columns.start, segments.start, cuts, pairs)

@@ -71,6 +71,8 @@ class Form(NamedTuple):
     yy: Floats | float = 0.0
     yp: Floats | float = 0.0
     pp: Floats | float = 0.0
+    mean_y: Floats | float = 0.0  # from which the last three measure a row's distances
+    mean_p: Floats | float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,25 +113,23 @@ def batch_from_errors(
     metrics: Sequence[ErrorMetric], sums: ErrorSums, kept: tuple[Floats, Floats] | None
 ) -> Batch:
     """The findings, and any influences of the rows whose predictions and outcome are `kept`."""
-    findings, forms = [], []
+    findings, shape = [], (*sums.weight.shape, len(Form._fields), len(metrics))
+    forms = np.empty(shape if kept else 0)
     with np.errstate(divide="ignore", invalid="ignore"):  # an undefined value is NaN
-        for metric in metrics:
+        for index, metric in enumerate(metrics):
             value = metric.value(sums)
             value = np.where(np.isfinite(value), value, np.nan).clip(*metric.range)
             bound = np.zeros((*value.shape, 2))  # no row is positive
             bound[..., 1] = np.where(np.isnan(value), np.nan, metric.influence_bound(sums, value))
             findings.append(MetricValues(value, bound, baseline=metric.baseline_from_sums(sums)))
             if kept is not None:
-                forms.append(form := np.empty((*value.shape, len(Form._fields) + 2)))
-                for at, own in enumerate(
-                    [*metric.influence(sums, value), sums.mean_y, sums.mean_p]
-                ):
-                    form[..., at] = own
-                form[np.isnan(value)] = np.nan
+                for at, own in enumerate(metric.influence(sums, value)):
+                    forms[..., at, index] = own
+                forms[np.isnan(value), :, index] = np.nan
     if kept is None:
         return Batch(metrics, findings, None)
     predicted, observed = kept[0], read_only(kept[1])
-    return Batch(metrics, findings, ErrorInfluences(predicted, np.stack(forms, axis=-1), observed))
+    return Batch(metrics, findings, ErrorInfluences(predicted, forms, observed))
 
 
 def measure_from_errors(
@@ -152,26 +152,28 @@ def _sum_errors(
             out[:, segment] = 0
             continue
         y0, p0 = y[first], p[first]
-        total = overs = unders = squares = sum_a = sum_b = aa = ab = bb = 0.0
+        total = overs = unders = squares = sum_y = sum_p = yy = yp = pp = 0.0
         most_over = most_under = 0  # sizes order as their bits do, whose maximum vectorises
         for row in range(first, last):
             weight = weights[row] if len(weights) else 1.0
-            error, a, b = p[row] - y[row], y[row] - y0, p[row] - p0
+            error, dy, dp = p[row] - y[row], y[row] - y0, p[row] - p0
             total += weight
             overs += weight * (error if error > 0 else 0.0)
             unders -= weight * (error if error < 0 else 0.0)
             squares += weight * error * error
-            sum_a, sum_b = sum_a + weight * a, sum_b + weight * b
-            aa, ab, bb = aa + weight * a * a, ab + weight * a * b, bb + weight * b * b
+            sum_y, sum_p = sum_y + weight * dy, sum_p + weight * dp
+            yy += weight * dy * dy
+            yp += weight * dy * dp
+            pp += weight * dp * dp
             most_over = max(most_over, int(np.float64(error).view(np.int64)))
             most_under = max(most_under, int(np.float64(-error).view(np.int64)))
             if len(kept):
                 kept[row] = p[row]
-        own = out[:, segment]
+        own = out[:, segment]  # in the order of the fields of `ErrorSums`
         own[0], own[1], own[2], own[3] = total, overs, unders, squares
-        own[4], own[5] = y0 + sum_a / total, p0 + sum_b / total
-        own[6], own[7] = aa - sum_a * sum_a / total, ab - sum_a * sum_b / total
-        own[8] = bb - sum_b * sum_b / total
+        own[4], own[5] = y0 + sum_y / total, p0 + sum_p / total
+        own[6], own[7] = yy - sum_y * sum_y / total, yp - sum_y * sum_p / total
+        own[8] = pp - sum_p * sum_p / total
         own[9], own[10] = (
             np.int64(most_over).view(np.float64),
             np.int64(most_under).view(np.float64),

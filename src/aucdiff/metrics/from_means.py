@@ -223,7 +223,7 @@ def batch_from_sums(metrics: Sequence[MeanMetric], found: TermSums, terms: Float
 def measure_from_means(metrics: Sequence[MeanMetric], rows: ScoredRows, influences: bool) -> Batch:
     """For metrics that share a term."""
     term, shape = metrics[0].term, (len(rows.columns), len(rows.is_positive))
-    terms = np.empty(shape, term.kept_as) if influences else None
+    terms: Floats | None = np.empty(shape, term.kept_as) if influences else None
     return batch_from_sums(metrics, sum_terms(term, rows, terms), terms)
 
 

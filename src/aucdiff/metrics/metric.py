@@ -241,7 +241,7 @@ class ErrorInfluences(NamedTuple):
     """It moves a metric by a `from_errors.Form` in the row's prediction and outcome."""
 
     terms: Floats  # the predictions, as [column, row]
-    slopes: Floats  # [column, segment, the form's fields and then the two means, metric]
+    slopes: Floats  # [column, segment, field of the form, metric]
     observed: Floats
 
 

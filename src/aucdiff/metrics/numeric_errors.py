@@ -80,7 +80,7 @@ class RSquared(ErrorMetric):
         return 1 - sums.squares / sums.yy
 
     def influence(self, sums: ErrorSums, value: Floats) -> Form:
-        return Form(squares=-1 / sums.yy, yy=(1 - value) / sums.yy)
+        return Form(squares=-1 / sums.yy, yy=(1 - value) / sums.yy, mean_y=sums.mean_y)
 
     def influence_bound(self, sums: ErrorSums, value: Floats) -> Floats:
         return _largest_square(sums) * sums.weight / sums.yy
@@ -98,7 +98,8 @@ class Pearson(ErrorMetric):
     def influence(self, sums: ErrorSums, value: Floats) -> Form:
         scatters = np.abs(value) < 1
         yp, half = scatters / (np.sqrt(sums.yy) * np.sqrt(sums.pp)), scatters * value / 2
-        return Form(yy=-half / sums.yy, yp=yp, pp=-half / sums.pp)
+        yy, pp = -half / sums.yy, -half / sums.pp
+        return Form(yy=yy, yp=yp, pp=pp, mean_y=sums.mean_y, mean_p=sums.mean_p)
 
     def influence_bound(self, sums: ErrorSums, value: Floats) -> Floats:
         """Influences shrink as 1 - r^2 does."""
