@@ -4,8 +4,10 @@ import sys
 
 SCRIPT = """
 import numpy as np
-from aucdiff.kernels.sums import count_nan
-print(count_nan(np.array([1.0, np.nan])), sum(count_nan.stats.cache_hits.values()))
+from aucdiff.kernels.sums import add_by_code
+sums = np.zeros(1)
+add_by_code(np.array([0, 0]), np.array([0.25, 0.75]), sums)
+print(int(sums[0]), sum(add_by_code.stats.cache_hits.values()))
 """
 
 

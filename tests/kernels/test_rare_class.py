@@ -47,7 +47,7 @@ def test_either_way_gives_the_same_steps(segments, weighted, monkeypatch):
     options = (random.random(size) + 0.1 if weighted else None, np.arange(segments + 1) * ENOUGH)
     assert key_lookup.rare_class(labels, scores, merge_runs=False)
     looked_up = [rank(labels, scores, *options) for rank in (count_steps, rank_rows)]
-    monkeypatch.setattr(key_lookup, "_FEWEST_ROWS", 10**9)
+    monkeypatch.setattr("aucdiff.kernels.steps._FEWEST_TO_LOOK_UP", 10**9)
     by_sort = rank_rows(labels, scores, *options)
     np.testing.assert_array_equal(looked_up[1].cells, by_sort.cells)
     for steps in looked_up:
@@ -83,7 +83,7 @@ def test_a_comparison_does_not_show_which_way_was_taken(share, xlim, monkeypatch
     scores = {name: random.normal(size=ENOUGH) + labels for name in "ab"}
     scores["b"] = scores["b"].round(2)
     looked_up = aucdiff.compare(labels, scores, xlim=xlim)
-    monkeypatch.setattr(key_lookup, "_FEWEST_ROWS", 10**9)
+    monkeypatch.setattr("aucdiff.kernels.steps._FEWEST_TO_LOOK_UP", 10**9)
     by_sort = aucdiff.compare(labels, scores, xlim=xlim)
     for table in "estimates", "differences":
         pd.testing.assert_frame_equal(getattr(looked_up, table), getattr(by_sort, table), rtol=1e-8)

@@ -14,15 +14,12 @@ from aucdiff.data.labels import find_label
 from aucdiff.data.options import check_choice
 from aucdiff.data.outcomes import OUTCOMES
 from aucdiff.errors import InputError
-from aucdiff.kernels.one_call_area import whole_area
-from aucdiff.kernels.steps import usable_weights
-from aucdiff.kernels.threads import WORTH_THREADS
-from aucdiff.metrics.families import batches
+from aucdiff.kernels.steps import usable_weights, whole_area
 from aucdiff.metrics.from_means import MeanMetric
 from aucdiff.metrics.metric import Average, GroupWeights, Metric, ScoredRows
 from aucdiff.metrics.pr_area import PR_AREA
 from aucdiff.metrics.ranked_lists import ListMetric
-from aucdiff.metrics.registry import find_metric, implied_outcome
+from aucdiff.metrics.registry import batches, find_metric, implied_outcome
 from aucdiff.metrics.roc_area import ROC_AREA
 from aucdiff.metrics.suitability import require_countable_rows, require_probabilities
 
@@ -35,7 +32,7 @@ _LABEL_TYPES = frozenset(map(np.dtype, ["?", "i1", "u1", "i4", "i8", "f4", "f8"]
 _SCORE_TYPES = frozenset(map(np.dtype, ["i4", "i8", "f4", "f8"]))
 _POLARS_TYPES = {"Boolean", "Int8", "UInt8", "Int32", "Int64", "Float32", "Float64"}
 _UNFIT = np.empty(0, object)
-_MOST_IN_CACHE = 500_000
+_MOST_ROWS = 200_000  # for one call; past it, threads and the lookup of a rare class gain more
 _OPTIONS = {
     *("positive", "negative", "weights", "outcome", "logits", "within", "row_id", "attempt"),
     *(name for outcome in OUTCOMES.values() for name in outcome.own_options),
@@ -368,7 +365,7 @@ def _quick_area(pr: bool, labels: object, scores: object, weights: object) -> fl
     if not (
         labels.shape == scores.shape == (labels.size,)
         and labels.dtype in _LABEL_TYPES
-        and (labels.size < WORTH_THREADS or (not more and _is_midsized_and_balanced(labels)))
+        and labels.size < _MOST_ROWS
         and scores.dtype in _SCORE_TYPES
     ):
         return math.nan
@@ -380,18 +377,13 @@ def _quick_area(pr: bool, labels: object, scores: object, weights: object) -> fl
     return math.nan
 
 
-def _is_midsized_and_balanced(labels: np.ndarray) -> bool:
-    """Threads gain only once the rows leave the cache, or a rare class spares the sort."""
-    return labels.size <= _MOST_IN_CACHE and 0.2 < int(np.count_nonzero(labels)) / labels.size < 0.8
-
-
 def _unwrapped(columns: list[object]) -> list[np.ndarray]:
     """Arrays, and the numbers inside short pandas and polars Series. The rest become `_UNFIT`."""
     arrays, index = [], None
     for column in columns:
         if type(column).__name__ == "Series":
             series, library = cast("pd.Series", column), library_of(column)
-            is_short = len(series) < WORTH_THREADS
+            is_short = len(series) < _MOST_ROWS
             if is_short and library == "pandas" and (index is None or series.index.equals(index)):
                 column, index = series.values, series.index
             elif is_short and library == "polars" and str(series.dtype) in _POLARS_TYPES:

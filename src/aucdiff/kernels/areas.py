@@ -12,14 +12,14 @@ import math
 
 from numpy import uint64
 
-from aucdiff.array_types import Floats, Indexes
+from aucdiff.array_types import Floats, Indexes, Range
 from aucdiff.kernels.jit import inlined, kernel, summing_kernel
 
 GAP, HIT, TIED = range(3)
 POSITIVES, NEGATIVES, POSITIVE_ROWS, NEGATIVE_ROWS = range(4)
 FRAME_WIDTH = 4
 # Below this, a short series gives log(1 + x) to rounding.
-SMALL = 0.1
+SMALL = 0.025
 
 
 @inlined
@@ -28,7 +28,7 @@ def _log_growth(start: float, change: float, known_small: bool) -> float:
     if known_small or change < SMALL * start:
         z = change / (2 * start + change)  # the logarithm is 2 artanh(z)
         w = z * z
-        return z * (2 + w * (2 / 3 + w * (2 / 5 + w * (2 / 7 + w * (2 / 9 + w * (2 / 11))))))
+        return z * (2 + w * (2 / 3 + w * (2 / 5 + w * (2 / 7))))
     return math.log1p(change / start)
 
 
@@ -46,10 +46,11 @@ def pr_piece(tp: float, fp: float, hit: float, misses: float, known_small: bool)
     """
     hit = max(hit, 0.0)
     above, size = tp + fp, hit + misses
-    rate = hit / size if misses else 1.0
-    if above <= size * 1e-300:
-        return rate * hit
-    return rate * (hit + (tp - rate * above) * _log_growth(above, size, known_small))
+    growth = _log_growth(above, size, known_small) if above > size * 1e-300 else 0.0
+    if misses == 0:
+        return hit - fp * growth
+    rate = hit / size
+    return rate * (hit + (tp - rate * above) * growth)
 
 
 @inlined
@@ -68,31 +69,31 @@ def roc_between(tp: float, fp: float, hit: float, misses: float, low: float, hig
 
 
 @inlined
-def _part_within(
-    tp: float, fp: float, hit: float, misses: float, low: float, high: float
-) -> tuple[float, float, float, float]:
-    """The part of a piece that lies between two counts of true positives."""
+def pr_between(tp: float, fp: float, hit: float, misses: float, low: float, high: float) -> float:
+    """Of the part of a piece that lies between two counts of true positives."""
     enters, leaves = within(tp, hit, low, high)
     share = leaves - enters
-    return tp + enters * hit, fp + enters * misses, share * hit, share * misses
+    return pr_piece(tp + enters * hit, fp + enters * misses, share * hit, share * misses, False)
 
 
 @inlined
-def pr_between(tp: float, fp: float, hit: float, misses: float, low: float, high: float) -> float:
-    tp, fp, hit, misses = _part_within(tp, fp, hit, misses, low, high)
-    return pr_piece(tp, fp, hit, misses, False)
+def pr_in_range(
+    tp: float, fp: float, hit: float, tied: float, positives: float, xlim: Range | None
+) -> float:
+    """As `pr_between`, for any range of recall on a curve with this many positives."""
+    tp, fp, tied = max(tp, 0.0), max(fp, 0.0), max(tied, 0.0)
+    if xlim is None:
+        return pr_piece(tp, fp, hit, tied, False)
+    left, right = xlim
+    high = right * positives if right < 1 else math.inf
+    return pr_between(tp, fp, hit, tied, left * positives, high)
 
 
 @inlined
 def pr_at_recalls(
     tp: float, fp: float, hit: float, tied: float, positives: float, left: float, right: float
 ) -> float:
-    """As `pr_between`, for a range of recall on a curve with this many positives."""
-    tp, fp, tied = max(tp, 0.0), max(fp, 0.0), max(tied, 0.0)
-    if left > 0 or right < 1:
-        high = right * positives if right < 1 else math.inf
-        tp, fp, hit, tied = _part_within(tp, fp, hit, tied, left * positives, high)
-    return pr_piece(tp, fp, hit, tied, False)
+    return pr_in_range(tp, fp, hit, tied, positives, (left, right))
 
 
 @kernel
@@ -111,24 +112,20 @@ def totals(counts: Floats, rows: Floats, bounds: Indexes, frame: Floats) -> None
 
 @kernel
 def area(
-    counts: Floats,
-    bounds: Indexes,
-    frame: Floats,
-    pr: bool,
-    left: float,
-    right: float,
-    out: Floats,
+    counts: Floats, bounds: Indexes, frame: Floats, pr: bool, xlim: Range | None, out: Floats
 ) -> None:
-    """Each segment's ROC or PR area between two values of x."""
+    """Each segment's ROC or PR area, between any two values of x."""
+    left, right = (0.0, 1.0) if xlim is None else xlim
     for segment in range(len(bounds) - 1):
         positives, negatives = frame[segment, POSITIVES], frame[segment, NEGATIVES]
         tp = fp = total = 0.0
-        span = positives if pr else negatives
-        low, high = left * span, right * span if right < 1 else math.inf
+        low, high = left * negatives, right * negatives if right < 1 else math.inf
         for step in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
             gap, hit, tied = counts[step, GAP], counts[step, HIT], counts[step, TIED]
             if pr:
-                total += pr_between(tp, fp + gap, hit, tied, low, high)
+                total += pr_in_range(tp, fp + gap, hit, tied, positives, xlim)
+            elif xlim is None:
+                total += roc_piece(tp, 0.0, gap) + roc_piece(tp, hit, tied)
             else:
                 total += roc_between(tp, fp, 0.0, gap, low, high)
                 total += roc_between(tp, fp + gap, hit, tied, low, high)
@@ -263,28 +260,35 @@ def roc_influence(
     areas: Floats,
     left: float,
     right: float,
-    heights: Floats,
+    heights: Floats | None,
     out: Floats,
 ) -> None:
     """Each cell's placement value, centred, over its class's weight.
 
-    `heights[segment]` is the true positives at `left` and at `right`: a negative outside that
-    range counts as if it stood at the edge.
+    For part of the range, `heights[segment]` is the true positives at `left` and at `right`: a
+    negative outside it counts as if it stood at the edge.
     """
     for segment in range(len(bounds) - 1):
         positives, negatives = frame[segment, POSITIVES], frame[segment, NEGATIVES]
         tp = fp = 0.0
         low, high = left * negatives, right * negatives
-        bottom, top = heights[segment, 0], heights[segment, 1]
+        bottom = 0.0 if heights is None else heights[segment, 0]
+        top = positives if heights is None else heights[segment, 1]
         scale = 1 / (positives * negatives)
         hit_mean = areas[segment] * negatives
         miss_mean = areas[segment] * positives + left * bottom + (1 - right) * top
         for step in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
             hit, tied = counts[step, HIT], counts[step, TIED]
             fp += counts[step, GAP]
-            out[step, GAP] = (min(max(tp, bottom), top) - miss_mean) * scale
-            out[step, HIT] = (high - _clipped_mean(fp, tied, low, high) - hit_mean) * scale
-            out[step, TIED] = (_clipped_mean(tp, hit, bottom, top) - miss_mean) * scale
+            if heights is None:
+                above_gap, above_hit, above_tied = tp, fp + tied / 2, tp + hit / 2
+            else:
+                above_gap = min(max(tp, bottom), top)
+                above_hit = _clipped_mean(fp, tied, low, high)
+                above_tied = _clipped_mean(tp, hit, bottom, top)
+            out[step, GAP] = (above_gap - miss_mean) * scale
+            out[step, HIT] = (high - above_hit - hit_mean) * scale
+            out[step, TIED] = (above_tied - miss_mean) * scale
             tp += hit
             fp += tied
 
@@ -296,8 +300,7 @@ def pr_influence(
     bounds: Indexes,
     frame: Floats,
     areas: Floats,
-    left: float,
-    right: float,
+    xlim: Range | None,
     out: Floats,
 ) -> None:
     """What the PR area loses without one row of a cell, for each unit of that row's weight.
@@ -307,7 +310,7 @@ def pr_influence(
     Leaving a row out changes the steps above it (through the recall range only), its own step,
     and the steps below it. With weights, the row is taken to weigh the mean of those it could be.
     """
-    partial = left > 0 or right < 1
+    is_plain = counts is rows and xlim is None
     for segment in range(len(bounds) - 1):
         positives = frame[segment, POSITIVES]
         typical = positives / frame[segment, POSITIVE_ROWS]
@@ -320,29 +323,34 @@ def pr_influence(
             fp += counts[step, GAP]
             fp_rows += rows[step, GAP]
             out[step, GAP] = -below_miss
-            base = pr_at_recalls(tp, fp, hit, tied, positives, left, right)
-            own_hit = own_miss = 0.0
-            if hit > 0:
+            base = own_hit = own_miss = 0.0
+            if is_plain and tied == 0 and tp * fp * hit > 0:
+                # What follows, for pieces that are each `hit - fp * log(1 + hit / (tp + fp))`.
+                growth = _log_growth(tp + fp, hit, False)
+                without = _log_growth(tp + fp - 1, hit, False)
+                below_hit += fp * (growth - without)
+                below_miss += fp * (growth - without) + without
+                own_hit = fp * _log_growth(tp + fp + hit - 1, 1.0, False) - 1
+            elif hit > 0:
+                base = pr_in_range(tp, fp, hit, tied, positives, xlim)
                 if tp_rows:
                     w = tp / tp_rows
-                    less = pr_at_recalls(tp - w, fp, hit, tied, positives - w, left, right)
+                    less = pr_in_range(tp - w, fp, hit, tied, positives - w, xlim)
                     below_hit += (less - base) / w
                 if fp_rows:
                     w = fp / fp_rows
-                    less = pr_at_recalls(tp, fp - w, hit, tied, positives, left, right)
+                    less = pr_in_range(tp, fp - w, hit, tied, positives, xlim)
                     below_miss += (less - base) / w
                 w = hit / rows[step, HIT]
-                own_hit = (
-                    pr_at_recalls(tp, fp, hit - w, tied, positives - w, left, right) - base
-                ) / w
+                own_hit = (pr_in_range(tp, fp, hit - w, tied, positives - w, xlim) - base) / w
                 if tied > 0:
                     w = tied / rows[step, TIED]
-                    less = pr_at_recalls(tp, fp, hit, tied - w, positives, left, right)
+                    less = pr_in_range(tp, fp, hit, tied - w, positives, xlim)
                     own_miss = (less - base) / w
             out[step, HIT] = above_hit + own_hit - below_hit
             out[step, TIED] = own_miss - below_miss
-            if partial:
-                less = pr_at_recalls(tp, fp, hit, tied, positives - typical, left, right)
+            if xlim is not None:
+                less = pr_in_range(tp, fp, hit, tied, positives - typical, xlim)
                 above_hit += (less - base) / typical
             tp += hit
             fp += tied

@@ -13,10 +13,17 @@ import numpy as np
 # Kernels are annotated for the reader, with numba's types, so mypy is not to check their calls.
 Kernel = Callable
 
-_njit = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 _REORDER = {"reassoc", "contract", "nsz"}
 # numba's cache misses a change to a callee in another file, so its names carry a hash of them all.
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+
+def _njit(function: Kernel, **options: object) -> Kernel:
+    """Arrays are made by `np.empty` or `np.zeros`. Code that makes none compiles sooner."""
+    allocates = bool({"empty", "zeros"} & {*function.__code__.co_names})
+    jit: Callable = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True, _nrt=allocates)
+    compiled: Kernel = jit(**options)(function)
+    return compiled
 
 
 @cache
@@ -64,13 +71,13 @@ def _mending_cache() -> type:
 def kernel(function: Kernel, *, reorder: bool = False) -> Kernel:
     """Compile on first use, release the GIL, and cache on disk where anything is writable."""
     function.__qualname__ += f"_{_SOURCES:x}"
-    jit = partial(_njit, nogil=True, fastmath=_REORDER if reorder else False)
-    compiled = jit()(function)
+    jit = partial(_njit, function, nogil=True, fastmath=_REORDER if reorder else False)
+    compiled = jit()
     with suppress(RuntimeError):  # nowhere to keep the cache
         try:
             compiled._cache = _mending_cache()(function)  # type: ignore[attr-defined]
         except (AttributeError, ImportError, TypeError):  # numba's own cache will do
-            return jit(cache=True)(function)
+            return jit(cache=True)
     return compiled
 
 
@@ -81,7 +88,7 @@ def summing_kernel(function: Kernel) -> Kernel:
 
 def inlined(function: Kernel) -> Kernel:
     """A formula for kernels to call. Python cannot, which saves compiling a wrapper."""
-    return _njit(no_cpython_wrapper=True, forceinline=True)(function)
+    return _njit(function, no_cpython_wrapper=True, forceinline=True)
 
 
 def at_each_point(

@@ -13,10 +13,10 @@ import numpy as np
 from numpy import int64, uint32, uint64
 from numpy.typing import NDArray
 
-from aucdiff.array_types import Cells, Flags, Floats, Keys, Scores, read_only
+from aucdiff.array_types import Cells, Flags, Floats, Indexes, Keys, Scores, read_only
 from aucdiff.kernels.areas import GAP, HIT, TIED
 from aucdiff.kernels.jit import inlined, kernel
-from aucdiff.kernels.sorting import ONE, bit_length, key, sort_segments
+from aucdiff.kernels.sorting import ONE, ZERO, bit_length, key, sort_segments
 from aucdiff.kernels.threads import each, thread_parts
 
 BIN_BITS = 12
@@ -195,25 +195,32 @@ class ScoreIndex:
         return sum(each(run, thread_parts(len(scores)), len(scores)), np.zeros(1)).reshape(-1, 3)
 
 
+@kernel
+def _list_rows(is_positive: Flags, wanted: bool, out: Indexes) -> None:
+    """As `np.flatnonzero`, without its branches. `out` has one place to spare."""
+    count = ZERO
+    for row in range(uint64(len(is_positive))):
+        out[count] = row
+        count += uint64(is_positive[row] == wanted)
+
+
 # The lookup's measured limits. Past them, the sort is quicker.
-_FEWEST_ROWS = 100_000  # below this the gain does not repay compiling
-_MOST_SHARE, _KEYS_IN_CACHE, _MOST_SHARE_PAST_CACHE = 0.04, 200_000, 0.02
+_MOST_SHARE, _KEYS_IN_CACHE, _MOST_SHARE_PAST_CACHE = 0.12, 300_000, 0.02
 _MOST_SEARCHED, _SAMPLE = 0.1, 4096
 
 
 def rare_class(is_positive: Flags, scores: Scores, *, merge_runs: bool) -> ScoreIndex | None:
     """The class to look these rows up in, if that is quicker than to sort them."""
     size = len(scores)
-    if size < _FEWEST_ROWS:
-        return None
     positives = int(np.count_nonzero(is_positive))
     positive = not merge_runs or 2 * positives < size
     count = positives if positive else size - positives
     most_share = _MOST_SHARE if count <= _KEYS_IN_CACHE else _MOST_SHARE_PAST_CACHE
     if not 0 < count <= most_share * size:
         return None
-    members = np.flatnonzero(is_positive if positive else ~is_positive)
-    rare = ScoreIndex.of(scores.take(members), every_positive=positive)
+    members = np.empty(count + 1, np.int64)
+    _list_rows(read_only(is_positive), positive, members)
+    rare = ScoreIndex.of(scores.take(members[:-1]), every_positive=positive)
     sample = slice(None, None, size // _SAMPLE + 1)
     searched = rare.look_up(is_positive[sample], scores[sample])
     return rare if searched <= _MOST_SEARCHED * _SAMPLE else None

@@ -126,19 +126,6 @@ def _deal(words: Keys, digit: Digit, bins: Bins, out: Keys, is_long: bool) -> No
             prefetch(out.ctypes.data + uint64(8 * (place + 16)))
 
 
-@inlined
-def _next_fall(words: Keys, at: uint64, end: uint64, shift: uint64, or_tie: uint64) -> uint64:
-    """The next word that is less than the one before it, above `shift`. Or else `end`."""
-    block, found = uint64(16), False
-    while at + block <= end and not found:  # this much vectorises
-        for own in range(block):
-            found |= words[at + own] >> shift < (words[at + own - ONE] >> shift) + or_tie
-        at += ZERO if found else block
-    while at < end and words[at] >> shift >= (words[at - ONE] >> shift) + or_tie:
-        at += ONE
-    return at
-
-
 # Spans of up to this many words are sorted by insertion, and from this many on leave the cache.
 SHORT, LONG = 24, 400_000
 _LONG_BITS, _TOP_BITS, _LOW_BITS = 10, 14, 13
@@ -152,6 +139,7 @@ def sort_spans(
 ) -> None:
     """Sort the first `count` spans by all but the row numbers. `room_to_sort` gives the space."""
     label_bit = uint64(row_bits)
+    row_mask = (ONE << label_bit) - ONE
     while count:
         count -= 1
         start = uint64(spans[count, 0])
@@ -186,34 +174,35 @@ def sort_spans(
         least_bit = max(shift - digits * bits, row_bits)
         low_bins, mask = bins[len(top_bins) :][: 1 << bits], uint64((1 << bits) - 1)
         source, target = own, work[:size]
+        if shift == row_bits:  # the top digit is the only one
+            for at in range(size):
+                work[at] = own[at]
+            source, digits = target, 0
         for place in range(digits):
             # The label stands in for the least bit, so that ties come out in order.
-            label = uint64(place == 0)
-            digit = (
-                uint64(min(least_bit + place * bits, shift)),
-                ZERO,
-                mask - label,
-                label_bit,
-                label,
-            )
+            with_label, own_shift = uint64(place == 0), uint64(min(least_bit + place * bits, shift))
+            digit = (own_shift, ZERO, mask - with_label, label_bit, with_label)
             _tally(source, digit, low_bins)
             _deal(source, digit, low_bins, target, False)
             source, target = target, source
         _deal(source, top, top_bins, own, False)
 
         # Words that agree in all those digits, and are out of order, make a new span.
-        at, unsorted = ZERO, uint64(min(least_bit + 1, shift))
-        while True:
-            at = _next_fall(own, at + ONE, size, label_bit, ZERO)
-            if at >= size:
-                break
-            first, lead = at - ONE, own[at] >> unsorted
-            while first and own[first - ONE] >> unsorted == lead:
-                first -= ONE
-            while at < size and own[at] >> unsorted == lead:
-                at += ONE
-            spans[count, 0], spans[count, 1] = start + first, start + at
-            count += 1
+        at, unsorted = ONE, uint64(min(least_bit + 1, shift))
+        while at < size:
+            fall = end = min(at + uint64(128), size)
+            for ahead in range(at, end):  # a search that vectorises
+                found = ahead if own[ahead] | row_mask < own[ahead - ONE] else end
+                fall = found if found < fall else fall
+            at = fall
+            if fall < end:
+                first, lead = at - ONE, own[at] >> unsorted
+                while first and own[first - ONE] >> unsorted == lead:
+                    first -= ONE
+                while at < size and own[at] >> unsorted == lead:
+                    at += ONE
+                spans[count, 0], spans[count, 1] = start + first, start + at
+                count += 1
 
 
 def room_to_sort(size: int, segments: int) -> tuple[Spans, Keys, Bins]:
@@ -233,10 +222,10 @@ def sort_segments(words: Keys, bounds: Indexes, row_bits: int) -> Keys:
         words, bounds = dealt, np.concatenate([[0], *stops])
 
     def sort(segments: slice) -> None:
-        starts, stops = bounds[:-1][segments], bounds[1:][segments]
-        spans, *scratch = room_to_sort(int(stops[-1] - starts[0]), len(starts))
-        spans[: len(starts), 0], spans[: len(starts), 1] = starts, stops
-        sort_spans(words, spans, len(starts), row_bits, *scratch)
+        cuts, count = bounds[segments.start : segments.stop + 1], segments.stop - segments.start
+        spans, work, bins = room_to_sort(int(cuts[-1] - cuts[0]), count)
+        spans[:count, 0], spans[:count, 1] = cuts[:-1], cuts[1:]
+        sort_spans(words, spans, count, row_bits, work, bins)
 
     each(sort, segment_runs(bounds), len(words))
     return words
@@ -277,11 +266,11 @@ def refine(scores: Scores, bounds: Indexes, packing: Packing, words: Keys, spans
     row_mask, tail_mask = (ONE << row_bits) - ONE, (ONE << shift) - ONE
     dropped_mask = (ONE << uint64(packing[2])) - ONE
     for segment in range(len(bounds) - 1):
-        at, end = uint64(bounds[segment]), uint64(bounds[segment + 1])
-        while True:
-            at = _next_fall(words, at + ONE, end, shift, ONE)
-            if at >= end:
-                break
+        at, end = uint64(bounds[segment]) + ONE, uint64(bounds[segment + 1])
+        while at < end:
+            if words[at] ^ words[at - ONE] > tail_mask:
+                at += ONE
+                continue
             start, lead = at - ONE, words[at] >> shift
             while at < end and words[at] >> shift == lead:
                 at += ONE
@@ -301,6 +290,7 @@ def refine(scores: Scores, bounds: Indexes, packing: Packing, words: Keys, spans
             if disordered:
                 spans[count, 0], spans[count, 1] = start, at
                 count += 1
+            at += ONE
     return count
 
 

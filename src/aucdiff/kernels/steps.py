@@ -1,5 +1,6 @@
 """From a column of scores to its curve as a table of steps, and what can be read off that."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -9,9 +10,9 @@ from numpy import int64, uint64
 from numpy.typing import NDArray
 
 from aucdiff.array_types import WHOLE, Cells, Flags, Floats, Indexes, Keys, Range, Scores, read_only
-from aucdiff.kernels import areas
+from aucdiff.kernels import areas, sorting
 from aucdiff.kernels.areas import GAP, HIT, NEGATIVE_ROWS, NEGATIVES, POSITIVE_ROWS, POSITIVES
-from aucdiff.kernels.jit import kernel
+from aucdiff.kernels.jit import inlined, kernel
 from aucdiff.kernels.key_lookup import NO_CELLS, rare_class
 from aucdiff.kernels.sorting import ALL, ONE, ZERO, sorted_words
 from aucdiff.kernels.sums import (
@@ -24,7 +25,10 @@ from aucdiff.kernels.sums import (
 
 Along = Literal["tp", "fp", "rank"]
 
-_IS_PR = {"roc": False, "pr": True}
+
+def partial_range(xlim: Range) -> Range | None:
+    """`None` for the whole range, which spares the kernels compiling what a part needs."""
+    return None if xlim == WHOLE else xlim
 
 
 @dataclass(slots=True)
@@ -39,7 +43,6 @@ class Steps:
     cells: Cells | None = None
     # Where it did not, the labels, since each step is then a positive's score.
     is_positive: Flags | None = None
-    keys: None = None
     # With weights: the rows' own; or without `cells`, what `weight_spread` is to give.
     weights: Floats | None = None
     spread: tuple[Floats, Floats] | None = None
@@ -63,13 +66,13 @@ class Steps:
     def area(self, curve: Literal["roc", "pr"], xlim: Range = WHOLE, ylim: Range = WHOLE) -> Floats:
         """Each segment's area inside the box; NaN where a class is absent."""
         out = np.empty(len(self.frame))
-        steps = (self.counts, self.bounds, self.frame, _IS_PR[curve], *xlim)
+        steps = (self.counts, self.bounds, self.frame, curve == "pr")
         if ylim == WHOLE:
-            areas.area(*steps, out)
+            areas.area(*steps, partial_range(xlim), out)
             return out
         beyond = np.empty_like(out)
-        areas.area_above(*steps, ylim[0], out)
-        areas.area_above(*steps, ylim[1], beyond)
+        areas.area_above(*steps, *xlim, ylim[0], out)
+        areas.area_above(*steps, *xlim, ylim[1], beyond)
         return np.clip(out - beyond, 0, (xlim[1] - xlim[0]) * (ylim[1] - ylim[0]))
 
     def average_precisions(self) -> Floats:
@@ -98,17 +101,8 @@ class Steps:
             _note_scores(self.cells, read_only(scores), found)
         return found
 
-    def edge_heights(self, xlim: Range) -> Floats:
-        """The true positives at the two ends of a range of false-positive rates."""
-        heights = np.zeros((len(self.frame), 2))
-        heights[:, 1] = self.positives
-        if xlim != WHOLE:
-            targets = np.multiply.outer(self.negatives, xlim)
-            heights[:, 0] = self.locate("fp", targets[:, :1])[0, :, 0]
-            heights[:, 1] = self.locate("fp", targets[:, 1:], last=True)[0, :, 0]
-        return heights
 
-
+_FEWEST_TO_LOOK_UP = 100_000  # rows in the mean segment; below it, the sort is as quick
 # glibc keeps freed blocks for reuse only up to the largest that it has seen, and getting them back
 # from the system costs a quarter of a mid-sized call. This block is never touched.
 np.empty(31 << 20, np.uint8)
@@ -129,16 +123,16 @@ def count_words(
     row_bits: int,
     every_score: bool,
     merge_runs: bool,
-    starts_run: NDArray[np.uint8],
-    runs: NDArray[np.uint32],
     counts: Floats,
     step_bounds: Indexes,
     cells: Cells,
+    starts_run: NDArray[np.uint8],
+    runs: NDArray[np.uint32],
 ) -> None:
     """Count sorted words into the flat `counts`, and note each row's place there in any `cells`.
 
-    Neighbours that must share a cell are counted as one run. `starts_run` and `runs` are scratch
-    space, each one longer than the words. No loop branches on a label, which cannot be predicted.
+    Neighbours that must share a cell are counted as one run. No loop branches on a label, which
+    cannot be predicted. The last two arrays are scratch space, each one longer than the words.
     """
     size, shift = uint64(len(words)), uint64(row_bits)
     for at in range(uint64(2), size - ONE if size else size):
@@ -189,26 +183,6 @@ def most_steps(is_positive: Flags, bounds: Indexes, every_score: bool = False) -
     return scores + len(bounds) - 1
 
 
-def sort_rows(
-    is_positive: Flags,
-    scores: Scores,
-    bounds: Indexes,
-    cells: Cells,
-    *,
-    every_score: bool = False,
-    merge_runs: bool = False,
-) -> tuple[Floats, Indexes]:
-    """The rows in each [step, cell], and the segments' bounds among steps. Fills any `cells`."""
-    words, row_bits = sorted_words(is_positive, scores, bounds, with_rows=len(cells) > 0)
-    rows = np.empty(3 * most_steps(is_positive, bounds, every_score))
-    step_bounds = np.zeros(len(bounds), np.int64)
-    scratch = np.empty(len(words) + 1, np.uint8), np.empty(len(words) + 1, np.uint32)
-    count_words(
-        words, bounds, row_bits, every_score, merge_runs, *scratch, rows, step_bounds, cells
-    )
-    return rows[: 3 * step_bounds[-1]].reshape(-1, 3), step_bounds
-
-
 def count_steps(
     is_positive: Flags,
     scores: Scores,
@@ -220,10 +194,8 @@ def count_steps(
 ) -> Steps:
     """As `rank_rows`, by the quickest way, which may not give the rows' cells."""
     is_plain = weights is None and not every_score and (bounds is None or len(bounds) == 2)
-    options = {"every_score": every_score, "merge_runs": merge_runs}
-    return rank_rows(
-        is_positive, scores, weights, bounds, **options, out=NO_CELLS if is_plain else None
-    )
+    column, out = (is_positive, scores, weights, bounds), NO_CELLS if is_plain else None
+    return rank_rows(*column, every_score=every_score, merge_runs=merge_runs, out=out)
 
 
 def rank_rows(
@@ -245,10 +217,17 @@ def rank_rows(
     """
     bounds = np.array([0, len(scores)]) if bounds is None else bounds
     cells = np.empty(len(scores), np.uint32) if out is None else out
-    found = None if every_score else _look_up_rows(is_positive, scores, bounds, merge_runs, cells)
-    rows, step_bounds = found or sort_rows(
-        is_positive, scores, bounds, cells, every_score=every_score, merge_runs=merge_runs
-    )
+    may_look_up = not every_score and len(scores) >= _FEWEST_TO_LOOK_UP * (len(bounds) - 1) > 0
+    if may_look_up and (found := _look_up_rows(is_positive, scores, bounds, merge_runs, cells)):
+        rows, step_bounds = found
+    else:
+        words, row_bits = sorted_words(is_positive, scores, bounds, with_rows=len(cells) > 0)
+        flat = np.empty(3 * most_steps(is_positive, bounds, every_score))
+        step_bounds = np.zeros(len(bounds), np.int64)
+        scratch = np.empty(len(words) + 1, np.uint8), np.empty(len(words) + 1, np.uint32)
+        outputs = (flat, step_bounds, cells, *scratch)
+        count_words(words, bounds, row_bits, every_score, merge_runs, *outputs)
+        rows = flat[: 3 * step_bounds[-1]].reshape(-1, 3)
     counts = rows
     if weights is not None:
         counts = np.zeros(rows.shape)
@@ -259,14 +238,11 @@ def rank_rows(
 
 
 def whole_curves(
-    counts: Floats,
-    rows: Floats,
-    bounds: Indexes | None = None,
-    cells: Cells | None = None,
+    counts: Floats, rows: Floats, bounds: Indexes | None = None, cells: Cells | None = None
 ) -> Steps:
     """Steps from the weight and the rows in each [step, cell]. One segment, without `bounds`."""
     bounds = np.array([0, len(rows)]) if bounds is None else bounds
-    frame = np.zeros((len(bounds) - 1, areas.FRAME_WIDTH))
+    frame = np.empty((len(bounds) - 1, areas.FRAME_WIDTH))
     areas.totals(counts, rows, bounds, frame)
     return Steps(counts, rows, bounds, frame, cells)
 
@@ -283,7 +259,7 @@ def usable_weights(weights: Floats) -> tuple[Indexes | None, Floats]:
 def _look_up_rows(
     is_positive: Flags, scores: Scores, bounds: Indexes, merge_runs: bool, cells: Cells
 ) -> tuple[Floats, Indexes] | None:
-    """As `sort_rows`, if every segment has a rare class."""
+    """The rows in each [step, cell], and their bounds, if every segment has a rare class."""
     segments = []
     for first, last in pairwise(bounds):
         own = slice(first, last)
@@ -298,3 +274,45 @@ def _look_up_rows(
         if first:
             cells[own] += 3 * first
     return rows, step_bounds
+
+
+_room_to_sort = inlined(sorting.room_to_sort)
+
+
+@kernel
+def whole_area(labels: Flags | Scores, scores: Scores, weights: Floats | None, pr: bool) -> float:
+    """`count_steps` and `Steps.area` in one call, since on short arrays calls cost the most.
+
+    It checks its own input, and gives NaN unless that is clean, with 0/1 labels of both kinds.
+    """
+    size, positives, faults = len(scores), 0, 0
+    for row in range(size):
+        positives += labels[row] != 0
+        faults += (scores[row] != scores[row]) | ((labels[row] != 0) & (labels[row] != 1))
+        if weights is not None:
+            faults += not ((weights[row] == 0) | ((weights[row] > 1e-100) & (weights[row] < 1e100)))
+    if faults:
+        return math.nan
+
+    packing, is_lossy = sorting.plan_packing(scores, np.bool_(weights is not None))
+    words, row_bits = np.empty(size, uint64), packing[3]
+    bounds, step_bounds = np.array([0, size]), np.zeros(2, int64)
+    sorting.pack(labels, scores, int64(0), packing, words)
+    spans, work, bins = _room_to_sort(size + 2, 1)
+    spans[0, 0], spans[0, 1] = 0, size
+    sorting.sort_spans(words, spans, int64(1), row_bits, work, bins)
+    if is_lossy:
+        count = sorting.refine(scores, bounds, packing, words, spans)
+        sorting.sort_spans(words, spans, count, row_bits, work, bins)
+    flat, cells = np.empty(3 * positives + 3), np.empty(0 if weights is None else size, np.uint32)
+    options = (row_bits, np.bool_(False), np.bool_(True))
+    scratch = work[size // 2 + 1 :].view(np.uint8), work.view(np.uint32)
+    count_words(words, bounds, *options, flat, step_bounds, cells, *scratch)
+    if weights is not None:
+        flat[: 3 * step_bounds[1]] = 0.0
+        add_by_code(cells, weights, flat)
+
+    counts, frame, out = flat.reshape(-1, 3), np.empty((1, areas.FRAME_WIDTH)), np.empty(1)
+    areas.totals(counts, counts, step_bounds, frame)
+    areas.area(counts, step_bounds, frame, pr, None, out)
+    return out[0]

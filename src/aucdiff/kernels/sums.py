@@ -37,14 +37,6 @@ def add_by_code(codes: Indexes, values: Floats, sums: Floats) -> None:
 
 
 @kernel
-def count_nan(values: np.ndarray) -> int:
-    count = 0
-    for row in range(values.size):
-        count += values[row] != values[row]
-    return count
-
-
-@kernel
 def flag_ones(labels: np.ndarray, flags: np.ndarray) -> int:
     """Flag the labels that are 1 and count them. -1 if some label is neither 0 nor 1."""
     ones = 0

@@ -59,8 +59,7 @@ def thread_count(rows: int) -> int:
 def each(job: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:
     """The job's result for each item, in order. `rows` is the size of all the work."""
     items = list(items)
-    threads = min(thread_count(rows), len(items))
-    if threads < 2:
+    if len(items) < 2 or (threads := min(thread_count(rows), len(items))) < 2:
         return list(map(job, items))
     waiting = deque(enumerate(items))
     results: dict[int, Result] = {}

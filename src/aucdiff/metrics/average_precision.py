@@ -88,10 +88,10 @@ def _loss_without_a_row(
                 out[step, HIT] = other_tp / (other_tp + fp) - lost
                 lost += hit * fp / ((tp + fp) * (other_tp + fp))
                 gained += hit * tp / ((tp + fp) * (tp + other_fp))
-        positives = frame[segment, POSITIVES]
+        scale = 1 / frame[segment, POSITIVES]
         for step in steps:
-            out[step, HIT] = (out[step, HIT] + lost - values[segment]) / positives
-            out[step, GAP] = out[step, TIED] = (out[step, GAP] - gained) / positives
+            out[step, HIT] = (out[step, HIT] + lost - values[segment]) * scale
+            out[step, GAP] = out[step, TIED] = (out[step, GAP] - gained) * scale
 
 
 AVERAGE_PRECISION = AveragePrecision(

@@ -57,11 +57,11 @@ class Pairs(NamedTuple):
         words, row_bits = sorted_words(~is_early, time, bounds, with_rows=True)
         order = words.view(np.int64) & ((1 << row_bits) - 1)
         words >>= row_bits  # which leaves the time, and a last bit for an early row
-        in_order, ties_last = words.astype(np.uint8) & 1, np.zeros(len(time) + 1, bool)
-        ties_last[1:-1] = in_order[1:] & (words[1:] == words[:-1])
+        sorted_early, ties_last = words.astype(np.uint8) & 1, np.zeros(len(time) + 1, bool)
+        ties_last[1:-1] = sorted_early[1:] & (words[1:] == words[:-1])
         ties_last[bounds] = False
         if late is None:
-            return cls(is_early, order, in_order * 1.0, np.ones(len(time)), ties_last, bounds)
+            return cls(is_early, order, sorted_early * 1.0, np.ones(len(time)), ties_last, bounds)
         return cls(is_early, order, early.take(order), late.take(order), ties_last, bounds)
 
     def count(self, scores: Scores, as_early: Floats, as_late: Floats | None) -> Floats:
@@ -72,7 +72,9 @@ class Pairs(NamedTuple):
         # Only the early rows' scores need ranks of their own. The others share those between.
         steps = rank_rows(self.is_early, scores, bounds=self.bounds)
         assert steps.cells is not None
+        # A step's GAP is one rank, and its HIT and TIED are the next.
         ranks, rank_bounds = (2 * steps.cells.take(self.order) + 1) // 3, 2 * steps.bounds
+        # The levels above the leaves add a seventh, and each is rounded up to whole nodes.
         tree = np.empty(
             int(1.2 * np.diff(rank_bounds).max(initial=0)) + _BRANCHES * _MOST_LEVELS * 2
         )

@@ -8,7 +8,7 @@ import numpy as np
 from aucdiff.array_types import Flags, Floats, Indexes, Scores, read_only
 from aucdiff.kernels.areas import HIT
 from aucdiff.kernels.jit import kernel
-from aucdiff.kernels.steps import sort_rows
+from aucdiff.kernels.steps import rank_rows
 from aucdiff.kernels.sums import add_by_code
 from aucdiff.kernels.threads import each
 from aucdiff.metrics.metric import Batch, Metric, MetricValues, ScoredRows, TermInfluences
@@ -72,9 +72,9 @@ class TiedRuns(NamedTuple):
     @classmethod
     def of(cls, values: Scores, bounds: Indexes) -> "TiedRuns":
         cells = np.empty(len(values), np.uint32)
-        rows, run_bounds = sort_rows(np.ones(len(values), bool), values, bounds, cells)
+        steps = rank_rows(np.ones(len(values), bool), values, bounds=bounds, out=cells)
         cells //= 3
-        return cls(cells.view(np.int32), rows[:, HIT].copy(), run_bounds)
+        return cls(cells.view(np.int32), steps.rows[:, HIT].copy(), steps.bounds)
 
     def sums(self, values: Floats) -> Floats:
         """From a number for each row to its sum in each run."""

@@ -117,10 +117,11 @@ def measure_steps(
 
 def _bias(steps: Steps, influences: Floats) -> Floats:
     """The mean change in each segment's value on leaving out a row, times the rows."""
-    by_cell = np.add.reduceat(steps.counts * influences, steps.bounds[:-1])
+    by_cell, starts = steps.counts * influences, steps.bounds[:-1]
+    of_all = np.add.reduceat(by_cell.ravel(), 3 * starts)
+    of_positives = np.add.reduceat(by_cell[:, HIT], starts)
     positives = steps.frame[:, POSITIVE_ROWS]
-    by_cell[:, HIT] *= positives / np.maximum(positives - 1, 1)
-    return -by_cell.sum(axis=1)
+    return -of_all - of_positives * (positives / np.maximum(positives - 1, 1) - 1)
 
 
 @dataclass(frozen=True, kw_only=True)

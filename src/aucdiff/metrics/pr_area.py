@@ -4,7 +4,7 @@ import numpy as np
 
 from aucdiff.array_types import Floats
 from aucdiff.kernels.areas import pr_influence
-from aucdiff.kernels.steps import Steps
+from aucdiff.kernels.steps import Steps, partial_range
 from aucdiff.metrics.from_ranking import CurveArea
 from aucdiff.metrics.interval_rules import PrecisionRule
 from aucdiff.metrics.metric import ClassSizes, EffectiveSample, Information
@@ -13,7 +13,7 @@ from aucdiff.metrics.metric import ClassSizes, EffectiveSample, Information
 class PrArea(CurveArea):
     def influence(self, steps: Steps, value: Floats, out: Floats) -> None:
         curve = (steps.counts, steps.rows, steps.bounds, steps.frame)
-        pr_influence(*curve, value, *self.xlim, out)
+        pr_influence(*curve, value, partial_range(self.xlim), out)
 
     def allows_merged_runs(self, weighted: bool) -> bool:
         return not weighted  # a row that is left out weighs the mean of its step

@@ -13,11 +13,10 @@ import numpy as np
 from aucdiff.array_types import Floats, Indexes, Scores
 from aucdiff.errors import InputError
 from aucdiff.kernels.jit import kernel
-from aucdiff.metrics.from_columns import ColumnJob, ColumnMetric, TiedRuns, segment_sums
+from aucdiff.metrics.from_columns import ColumnJob, ColumnMetric, TiedRuns
 from aucdiff.metrics.interval_rules import ShareRule
 from aucdiff.metrics.metric import GroupWeights, ScoredRows
 
-_FEW_GRADES = 10
 ListJob = Callable[[TiedRuns], Floats]
 
 
@@ -69,13 +68,7 @@ class Ndcg(ListMetric):
             _discounted(runs.rows, runs.sums(gains), runs.bounds, discounts, out)
             return out
 
-        if (highest := gains.max(initial=0)) <= _FEW_GRADES and (gains == np.floor(gains)).all():
-            # In the ideal order, the items that reach each grade come first. That needs no sort.
-            ideal = np.zeros(len(rows.bounds) - 1)
-            for grade in range(1, int(highest) + 1):
-                ideal += discounts[segment_sums(gains >= grade, rows.bounds).astype(int)]
-        else:
-            ideal = discounted(TiedRuns.of(gains, rows.bounds))
+        ideal = discounted(TiedRuns.of(gains, rows.bounds))
         return lambda runs: discounted(runs) / np.where(ideal > 0, ideal, np.inf)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aucdiff.array_types import Floats
+from aucdiff.array_types import WHOLE, Floats
 from aucdiff.kernels.areas import roc_influence
 from aucdiff.kernels.steps import Steps
 from aucdiff.metrics.from_ranking import CurveArea
@@ -12,7 +12,12 @@ from aucdiff.metrics.metric import ClassSizes, EffectiveSample, Information
 
 class RocArea(CurveArea):
     def influence(self, steps: Steps, value: Floats, out: Floats) -> None:
-        heights = steps.edge_heights(self.xlim)
+        heights = None
+        if self.xlim != WHOLE:
+            left, right = (steps.negatives[:, None] * edge for edge in self.xlim)
+            heights = np.hstack(
+                [steps.locate("fp", left)[0], steps.locate("fp", right, last=True)[0]]
+            )
         roc_influence(steps.counts, steps.bounds, steps.frame, value, *self.xlim, heights, out)
 
     def allows_merged_runs(self, weighted: bool) -> bool:

@@ -20,7 +20,6 @@ class _Ranks(NamedTuple):
     """Mid-ranks as shares of each segment's weight, less a half."""
 
     runs: TiedRuns
-    of_run: Floats
     of_row: Floats
     weighted: Floats  # each row's, times its weight
     variance: Floats  # [segment]
@@ -34,10 +33,11 @@ class _Ranks(NamedTuple):
         shares = weights / spread_over(total, runs.bounds)
         of_run = 0.5 - runs.above(shares, 0.5)
         of_run[spread_over(np.diff(runs.bounds) <= 2, runs.bounds)] = 0.0  # all are tied
-        of_row, sums = of_run.take(runs.of_row), shares * of_run
+        of_row = of_run.take(runs.of_row)
         weighted = of_row if rows.weights is None else of_row * rows.weights
-        variance = segment_sums(sums * of_run, runs.bounds)
-        return cls(runs, of_run, of_row, weighted, variance, of_run**2 + 2 * runs.above(sums, 0.5))
+        variance = segment_sums(of_row * weighted, rows.bounds) / total
+        spread = of_run**2 + 2 * runs.above(shares * of_run, 0.5)
+        return cls(runs, of_row, weighted, variance, spread)
 
 
 class Spearman(ColumnMetric):
@@ -49,20 +49,17 @@ class Spearman(ColumnMetric):
 
         def of_column(scores: Scores, out: Floats | None) -> Floats:
             x, y = _Ranks.of(scores, rows, total), observed
-            y_sums = x.runs.sums(y.weighted)
             scale = np.sqrt(x.variance * y.variance)
-            value = segment_sums(x.of_run * y_sums, x.runs.bounds) / total / scale
+            value = segment_sums(x.of_row * y.weighted, bounds) / total / scale
             if out is not None:
                 # The covariance and the two variances give terms whose means cancel.
                 np.multiply(x.of_row, y.of_row, out=out)
                 out /= spread_over(scale * total, bounds)
-                for own, other_sums in (x, y_sums), (y, y.runs.sums(x.weighted)):
-                    by_run = own.runs.above(other_sums, 0.5)
+                for own, other in (x, y), (y, x):
+                    by_run = own.runs.above(own.runs.sums(other.weighted), 0.5)
                     by_run /= spread_over(scale * total * total, own.runs.bounds)
-                    by_run -= (
-                        spread_over(value / (2 * total * own.variance), own.runs.bounds)
-                        * own.spread
-                    )
+                    slope = value / (2 * total * own.variance)
+                    by_run -= spread_over(slope, own.runs.bounds) * own.spread
                     out += by_run.take(own.runs.of_row)
             return value
 
