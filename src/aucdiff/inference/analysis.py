@@ -4,7 +4,7 @@ Each horizon, and within it each imputation, is analysed on its own. Imputations
 and horizons become places.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -18,7 +18,7 @@ from aucdiff.errors import InputError
 from aucdiff.inference.designs.classes import ClassView, class_average, class_views
 from aucdiff.inference.designs.folds import FoldDesign, fold_cautions
 from aucdiff.inference.designs.follow_up import FollowUpCounts, check_horizons, follow_up_counts
-from aucdiff.inference.designs.imputations import over_imputations, require_same_places
+from aucdiff.inference.designs.imputations import over_imputations
 from aucdiff.inference.designs.slices import Slicing, between_slices, slice_names, with_slices
 from aucdiff.inference.estimates import Estimates, Method, Replicates, joined_places
 from aucdiff.inference.influences import measure_values
@@ -64,21 +64,20 @@ class Analysis:
             fitting = [metric.for_outcome(rows.outcome) for metric in metrics]
             return Pipeline(problems, fitting, folds, self.replicates, classic, group_weights)
 
-        horizons, axes, self._pipelines = predictions.outcome.horizons, [], []
-        for rows in map(predictions.at_horizon, horizons) if horizons[1:] else [predictions]:
-            copies = [rows] if rows.imputation is None else map(rows.take, members(rows.imputation))
-            self._pipelines.append(list(map(pipeline_of, copies)))  # [horizon][imputation]
-            places, *others = (_places(own.problems) for own in self._pipelines[-1])
-            if others:
-                require_same_places(places, others)
-            axes.append(places)
+        horizons = predictions.outcome.horizons
+        at_horizons = map(predictions.at_horizon, horizons) if len(horizons) > 1 else [predictions]
+        # As [horizon][imputation].
+        self._pipelines = [list(map(pipeline_of, _imputed(rows))) for rows in at_horizons]
+        axes = list(map(_places, self._pipelines))
+        self.places = _by_horizon(horizons, axes) if len(axes) > 1 else axes[0]
         self.problems, self.folds = self._pipelines[-1][0].problems, self._pipelines[-1][0].folds
-        self.places = _by_horizon(horizons, axes) if horizons[1:] else places
+        self.slice_names: tuple[str, ...] = ()
+        bounds, slices = self.problems.bounds, 0
+        if predictions.slices:
+            self.slice_names = slice_names(self.problems.predictions)
+            slices = len(axes[-1]["slice"]) - len(self.problems.dataset_starts)
         # How many results each pair has: one for each segment or slice, and each class.
-        bounds = self.problems.bounds
-        slices = len(places["slice"]) - len(self.problems.dataset_starts) if rows.slices else 0
         self.problem_count = (len(bounds) - 1 + slices) * self.problems.class_count
-        self.slice_names = slice_names(self.problems.predictions) if rows.slices else ()
 
         check_metrics(predictions, metrics, max((bounds[1:] - bounds[:-1]).tolist()))
         if predictions.outcome.has_times:
@@ -162,7 +161,7 @@ class Analysis:
     def _of_each_metric(self, job: _Job, notes: list[str] | None = None) -> list[Estimates]:
         horizons, by_horizon = self.predictions.outcome.horizons, []
         for index, imputed in enumerate(self._pipelines):
-            prefix = f"Horizon {horizons[index]:g}: " if horizons[1:] else ""
+            prefix = f"Horizon {horizons[index]:g}: " if len(horizons) > 1 else ""
             own: list[str] | None = None if notes is None else []
             try:
                 found = [self._of_views(pipeline, job, own) for pipeline in imputed]
@@ -170,16 +169,31 @@ class Analysis:
                 raise InputError(prefix + error.message) from None
             if notes is not None and own:
                 notes += [prefix + note for note in own]
-            by_metric = zip(*found, strict=True)
-            by_horizon.append(list(map(over_imputations, by_metric)) if found[1:] else found[0])
+            pooled = map(over_imputations, zip(*found, strict=True))
+            by_horizon.append(list(pooled) if len(found) > 1 else found[0])
         if len(by_horizon) == 1:
             return by_horizon[0]
         return [joined_places(of_metric) for of_metric in zip(*by_horizon, strict=True)]
 
 
-def _places(problems: Problems) -> Axis:
-    predictions = problems.predictions
-    return Slicing(predictions).axis if predictions.slices else problems.dataset_axis
+def _imputed(rows: Predictions) -> Iterable[Predictions]:
+    return [rows] if rows.imputation is None else map(rows.take, members(rows.imputation))
+
+
+def _places(imputed: Sequence[Pipeline]) -> Axis:
+    """Those that all the imputations have."""
+    first, *others = (
+        Slicing(rows.predictions).axis if rows.predictions.slices else rows.dataset_axis
+        for rows in (own.problems for own in imputed)
+    )
+    for key, names in first.items():
+        if not all(np.array_equal(names, own[key]) for own in others):
+            raise InputError(
+                f"A level of {option('slices' if key == 'slice' else key)} is in some imputations "
+                "and not in others, so they cannot be pooled. Merge the rare levels, or leave that "
+                "column out."
+            )
+    return first
 
 
 def _by_horizon(horizons: Sequence[float], axes: Sequence[Axis]) -> Axis:

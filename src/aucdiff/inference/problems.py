@@ -111,7 +111,7 @@ class Problems:
             return None
         order = None
         if levels is not None:
-            codes, starts = _numbered(self.arranged(levels.codes), len(levels.names), bounds)
+            codes, starts = numbered_within(self.arranged(levels.codes), len(levels.names), bounds)
             order, bounds = rows_by_code(codes, starts[-1])
         return Censoring(time, is_censored, self.weights, horizon, bounds, order)
 
@@ -202,9 +202,9 @@ class Problems:
             codes, starts = self._whole.numbered(grouping)
             return codes[self.kept], starts
         codes, groups = self.arranged(grouping.codes), len(grouping.names)
-        if len(self.bounds) == 2 and len(codes) == len(grouping):
+        if len(self.bounds) == 2 and len(codes) == len(grouping):  # the codes will do
             return codes, np.array([0, groups])
-        return _numbered(codes, groups, self.bounds)
+        return numbered_within(codes, groups, self.bounds)
 
     def _arrange_by(self, codes: Indexes, segments: int) -> None:
         if (codes[:-1] <= codes[1:]).all():
@@ -310,7 +310,7 @@ class Problems:
 
     def places(self, flags: np.ndarray) -> str:
         """The first few problems with [segment, class] flags, in words."""
-        return places([self.segment_axis, self.class_axis("macro")], flags, order=-1)
+        return places([self.segment_axis, self.class_axis("macro")], flags, last_axis_first=True)
 
 
 class Sizes:
@@ -361,7 +361,7 @@ def both_groups(outer: Grouping | None, inner: Grouping) -> tuple[Indexes, Index
     return pairs.codes, *np.divmod(pairs.names, size)
 
 
-def _numbered(codes: Indexes, groups: int, bounds: Indexes) -> tuple[Indexes, Indexes]:
+def numbered_within(codes: Indexes, groups: int, bounds: Indexes) -> tuple[Indexes, Indexes]:
     """As `Problems.numbered`, for the segments that `bounds` cuts."""
     numbers, starts = np.empty(len(codes), np.int32), np.zeros(len(bounds), np.int64)
     _fill_numbers(read_only(codes), bounds, np.full(groups, -1, np.int32), numbers, starts)
@@ -402,8 +402,9 @@ def sampled_units(predictions: Predictions) -> Grouping | None:
     )
 
 
-def places(axes: Sequence[Axis], flags: np.ndarray, order: int = 1) -> str:
-    """The first few flagged places: "data set 'north', class 'b'". An `order` of -1 turns each."""
+def places(axes: Sequence[Axis], flags: np.ndarray, last_axis_first: bool = False) -> str:
+    """The first few flagged places, in words: "data set 'north', class 'b'"."""
+    order = -1 if last_axis_first else 1
     nouns, found = {"class_name": "class", "dataset": "data set"}, np.argwhere(flags)
 
     def in_words(place: Indexes) -> str:
@@ -414,5 +415,6 @@ def places(axes: Sequence[Axis], flags: np.ndarray, order: int = 1) -> str:
         )
 
     named = list(map(in_words, found[:_NAMED_AT_MOST]))
-    separator, more = "; " if any(", " in name for name in named) else ", ", len(found) - len(named)
+    separator = "; " if any(", " in name for name in named) else ", "
+    more = len(found) - len(named)
     return separator.join(named) + (f" and {more:,} more" if more else "")

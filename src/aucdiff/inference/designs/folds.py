@@ -15,7 +15,7 @@ from aucdiff.errors import InputError
 from aucdiff.inference.designs.one_test_set import baselines
 from aucdiff.inference.distributions import satterthwaite
 from aucdiff.inference.estimates import Estimates, SampleInformation, Spread, merged
-from aucdiff.inference.problems import Problems, Sizes, holds_whole
+from aucdiff.inference.problems import Problems, Sizes, holds_whole, numbered_within
 from aucdiff.metrics.metric import Metric
 from aucdiff.predictions import Predictions
 
@@ -137,10 +137,11 @@ class FoldDesign:
         problems, row_id = self._problems, self._problems.predictions.row_id
         if row_id is None or self.repeats.max() == 1 or problems.predictions.several_labels:
             return np.round(np.add.reduceat(rows, self.starts) / self.repeats[:, None, None])
-        dataset, classes = problems.by_row(problems.dataset_codes), max(problems.class_count, 2)
-        ids = dataset * len(row_id.names) + problems.arranged(row_id.codes)
-        first = ~pd.Index(ids).duplicated()
-        cells = dataset[first] * classes + problems.labels[first]
+        codes, classes = problems.arranged(row_id.codes), max(problems.class_count, 2)
+        ids, starts = numbered_within(codes, len(row_id.names), problems.dataset_bounds)
+        labels = np.empty(starts[-1], problems.labels.dtype)
+        labels[ids] = problems.labels
+        cells = np.arange(len(self.starts)).repeat(np.diff(starts)) * classes + labels
         counts = np.bincount(cells, minlength=len(self.starts) * classes).reshape(-1, classes)
         sides = np.stack([counts, counts.sum(axis=1, keepdims=True) - counts], axis=-1)
         return sides[:, -problems.class_count :].astype(float)

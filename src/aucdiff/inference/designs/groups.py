@@ -5,6 +5,7 @@ A group in which the metric is undefined for some model has no share for any.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -47,16 +48,13 @@ def measure_within(
     def by_unit(values: Floats) -> Floats:
         if unit_of_group is None:
             return values
-        return np.apply_along_axis(
-            lambda x: np.bincount(unit_of_group, x, len(no_sides)), -1, values
-        )
+        add_up = partial(np.bincount, unit_of_group, minlength=len(no_sides))
+        return np.apply_along_axis(add_up, -1, values)
 
     def of_class(class_index: int, totals: Totals | None) -> dict[str, ClassMoments]:
         rows = scored_rows(groups.of_class(class_index))
-        rows_by_side, weight_by_side = row_power_sums(rows.is_positive, rows.weights, rows.bounds)[
-            :2
-        ]
-        sizes = ClassSizes.of(weight_by_side, rows_by_side)
+        row_counts, weight_by_side, *_ = row_power_sums(rows.is_positive, rows.weights, rows.bounds)
+        sizes = ClassSizes.of(weight_by_side, row_counts)
 
         def averaged(metric: Metric, of_groups: MetricValues) -> tuple[str, ClassMoments]:
             weight, defined = np.add(*weight_by_side.T), ~np.isnan(of_groups.value)
@@ -92,8 +90,6 @@ def measure_within(
 
 def _like_with_like(defined: Flags, starts: Indexes) -> Flags:
     """The [column, group] that count. A column with no value in a segment blanks no other."""
-    if (defined == defined[0]).all():
-        return defined
     has_any = (segment_sums(defined, starts) > 0).repeat(np.diff(starts), axis=1)
     return defined & (defined | ~has_any).all(axis=0)
 

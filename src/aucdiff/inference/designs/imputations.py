@@ -5,20 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from aucdiff.data.keyed_tables import Axis
-from aucdiff.data.wording import option
-from aucdiff.errors import InputError
 from aucdiff.inference.estimates import Estimates, Spread, merged
-
-
-def require_same_places(first: Axis, others: Sequence[Axis]) -> None:
-    for key, names in first.items():
-        if not all(np.array_equal(names, own[key]) for own in others):
-            role = option("slices" if key == "slice" else key)
-            raise InputError(
-                f"A level of {role} is in some imputations and not in others, so they cannot be "
-                "pooled. Merge the rare levels, or leave that column out."
-            )
 
 
 def over_imputations(parts: Sequence[Estimates]) -> Estimates:

@@ -103,7 +103,8 @@ class Slicing:
         groups, cuts_of = whole.problems.predictions.within, cache(partial(FoundCuts, whole.units))
         for breakdown in self.breakdowns:
             # Slices that hold whole groups find the same cuts by themselves.
-            shares_cuts, others = groups is None or not holds_whole(breakdown.levels, groups), []
+            shares_cuts = groups is None or not holds_whole(breakdown.levels, groups)
+            others = []
             for metric in whole.metrics:
                 if shares_cuts and isinstance(metric, RateAtFoundCut):
                     cuts = cuts_of(metric)
@@ -148,13 +149,15 @@ class FoundCuts:
             in_a_list = cast("RateAtFoundCut", metric.within_groups())
             (self.calls,) = _calls(in_a_list, problems.split_by(within)[0], shifts=[0])
             return
+        # The ends are the calls at a slightly stricter cut, and at a slightly laxer one.
         self.calls, *self._ends = _calls(metric, problems, shifts=[0, -1, 1])
         counted, alone = metric.counted_share(), Contrasts(len(problems.models), _NO_PAIRS)
         every_row = problems.part(np.arange(len(problems.whole.labels))).at_horizon
         own = units.of(every_row.rescored(self.calls))
         (share,) = measure_rows(own, own.counts(), [counted], alone, classic=False)
         fewer, more = (measure_values(every_row.rescored(end), counted).value for end in self._ends)
-        self._span, self._pull = np.where(more > fewer, more - fewer, np.inf), share.by_unit
+        self._span = np.where(more > fewer, more - fewer, np.inf)  # of the share that is called
+        self._pull = share.by_unit  # each unit's influence on that share
 
     def influences(self, units: Units, sizes: Sizes) -> Floats | float:
         """What each unit does to the value of a part by moving the cut: [class, column, unit].
