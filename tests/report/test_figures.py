@@ -51,7 +51,7 @@ def test_the_figure_has_curves_with_bands_above_the_gaps():
 
 def test_figures_subtract_as_the_tables_do_whatever_the_order_of_the_file():
     result = of({name: risks(1 + k / 2, k) for k, name in enumerate("abc")}, ROC)
-    rows = content(Views(result._results)).sections[0].tables[0].rows
+    rows = content(Views(result._results)).sections[0].table.rows
     (ax,) = figure_of(by_name(result)["gaps-roc_auc"]).axes
     labels = [
         label.get_text().replace("\N{MINUS SIGN}\u00a0", "minus ") for label in ax.get_yticklabels()

@@ -250,3 +250,9 @@ def test_markdown_spells_an_option_one_way():
     result = compare(LABELS, {"a": ROWS / len(ROWS) - LABELS})
     assert "with lower\\_is\\_positive=;" in result.to_markdown()
     assert "with --lower-is-positive;" in markdown.to_markdown(result._results, on_command=True)
+
+
+def test_the_settings_in_a_record_hold_no_rows():
+    observed = 1234.5 + ROWS
+    result = of({"a": observed + risks(1)}, labels=observed, outcome="numeric")
+    assert "1234.5" not in json.dumps(json.loads(result.to_json())["settings"])

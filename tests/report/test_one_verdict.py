@@ -100,7 +100,7 @@ def check(result):
         assert set(re.findall(r"\b[I-Q]\b", headline.partition(", ")[2])) <= contenders
         if named := re.search(r"but (\d) others", headline):
             assert int(named[1]) == len(contenders) - 1
-    (gaps,) = (section.tables[0] for section in document.sections if section.key == "gaps")
+    (gaps,) = (section.table for section in document.sections if section.key == "gaps")
     (group,) = gaps.groups
     losers = set()
     for label, _, verdict, *_ in group.rows:

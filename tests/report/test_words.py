@@ -49,7 +49,7 @@ def test_a_loss_is_best_when_it_is_lowest():
     result = of({"weak": risks(0.3, 1), "strong": risks(2)}, {"metrics": "brier"})
     found = document(result)
     assert found.verdict[0].startswith("On Brier score, strong is clearly better than weak")
-    ((_, gap, verdict, _),) = found.sections[0].tables[0].rows
+    ((_, gap, verdict, _),) = found.sections[0].table.rows
     assert (gap[0], verdict) == ("-", "strong better")
 
 
@@ -145,7 +145,7 @@ def test_slices_where_the_challenger_is_clearly_worse_are_listed():
 def test_the_weakest_class_is_named_and_classes_are_not_headed_model():
     result = with_classes(4, {"metrics": ["accuracy", "roc_auc"]})
     assert "a is weakest in class 3, with ROC AUC" in findings(result)
-    assert document(result).sections[-1].tables[0].columns[0] == "class"
+    assert document(result).sections[-1].table.columns[0] == "class"
 
 
 @pytest.mark.parametrize(
@@ -182,7 +182,7 @@ def test_bare_values_of_data_sets_are_not_called_tested():
     result = aucdiff.compare_results(table, value=["a", "b", "c"], dataset="task", best="high")
     by_dataset = document(result).sections[-1]
     assert by_dataset.sentences == ["On value, a comes first in 3 of 5 data sets and b in 1."]
-    assert not by_dataset.tables[0].footnotes and not by_dataset.folds
+    assert not by_dataset.table.footnotes and not by_dataset.folds
     assert "higher is better" in str(result) and "Tango" not in methods(result)[0]
 
 
@@ -191,7 +191,7 @@ def test_a_validation_shows_calibration_in_its_subgroups_and_ranks_no_model():
     predictions = aucdiff.Predictions(LABELS, scores, slices={"half": ROWS // 300})
     found = document(aucdiff.validate(predictions, threshold=0.4))
     assert found.leaderboard.columns[0] == "metric" and "*" not in str(found.leaderboard)
-    headings = [group.heading for group in found.sections[-2].tables[0].groups]
+    headings = [group.heading for group in found.sections[-2].table.groups]
     assert "Calibration slope (ideal: 1)" in headings and "Net benefit at 0.4" in headings
 
 
@@ -324,7 +324,7 @@ def test_right_or_wrong_has_no_positives_and_counts_who_alone_was_right():
 
 def test_one_hypothesis_is_not_tested_as_both_brier_scores():
     result = compared(2, settings={"metrics": ["brier", "scaled_brier", "roc_auc"]})
-    assert [row[0] for row in document(result).sections[0].tables[0].rows] == [
+    assert [row[0] for row in document(result).sections[0].table.rows] == [
         "Brier score",
         "ROC AUC",
     ]

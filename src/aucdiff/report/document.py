@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, takewhile
-from math import ceil
+from typing import NamedTuple, TypeVar
 
 from aucdiff.data.wording import in_words
 
+Item = TypeVar("Item")
+Label = TypeVar("Label")
 _NUMBERS = re.compile(
     r"(?:[-+<>≤≥\d.,%()*/ ]|\bto\b|n/a|\N{INFINITY}|\(better\)|\(worse\)|(?<=\d)e)*"
 )
@@ -22,8 +24,8 @@ class Strong(str):
     __slots__ = ()
 
 
-@dataclass(frozen=True)
-class Passage:
+class GateWords(NamedTuple):
+    met: bool
     heading: str
     sentences: list[str]
 
@@ -53,34 +55,29 @@ class Table:
     @property
     def holds_words(self) -> list[bool]:
         """For each column, whether it is set to the left and may wrap."""
-        rows = self.rows
-        return [
-            index == 0 or not all(_NUMBERS.fullmatch(row[index]) for row in rows)
-            for index in range(len(self.columns))
-        ]
+        return [True, *(not all(map(_NUMBERS.fullmatch, own[1:])) for own in self.by_column[1:])]
 
-    def split(self, most_columns: int) -> list["Table"]:
+    @property
+    def by_column(self) -> list[tuple[str, ...]]:
+        """Each column's title, and then its cells."""
+        return list(zip(self.columns, *self.rows, strict=True))
+
+    def split(self, count: int) -> list["Table"]:
         """Tables of about equal width, which each repeat the names. The last has the footnotes."""
-        others = len(self.columns) - 1
-        count = max(ceil(others / (most_columns - 1)), 1)
-        edges = [1 + ceil(others * part / count) for part in range(count + 1)]
-        parts = [
-            Table(
-                self.title,
-                [self.columns[0], *self.columns[start:stop]],
-                [
-                    Group(group.heading, [[row[0], *row[start:stop]] for row in group.rows])
-                    for group in self.groups
-                ],
-                [],
+        others, parts = len(self.columns) - 1, []
+        for start, stop in pairwise(1 + math.ceil(others * k / count) for k in range(count + 1)):
+            groups = [
+                Group(group.heading, [[row[0], *row[start:stop]] for row in group.rows])
+                for group in self.groups
+            ]
+            columns = [self.columns[0], *self.columns[start:stop]]
+            parts.append(
+                Table(self.title, columns, groups, self.footnotes if stop > others else [])
             )
-            for start, stop in pairwise(edges)
-        ]
-        return [*parts[:-1], replace(parts[-1], footnotes=self.footnotes)]
+        return parts
 
 
-@dataclass(frozen=True)
-class Fold:
+class Fold(NamedTuple):
     """Detail that stays closed until a reader asks for it. Plain text leaves it out."""
 
     heading: str
@@ -88,24 +85,22 @@ class Fold:
     tables: list[Table]
 
 
-@dataclass(frozen=True)
-class Section:
-    key: str  # for links, for file names, and to place figures
+class Section(NamedTuple):
+    key: str  # for links, and to place figures
     title: str
-    sentences: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)  # the first may share the section's title
-    folds: list[Fold] = field(default_factory=list)
+    table: Table
+    sentences: Sequence[str] = ()
+    folds: Sequence[Fold] = ()
 
 
 def section(key: str, table: Table) -> Section:
-    return Section(key, table.title, tables=[table])
+    return Section(key, table.title, table)
 
 
 @dataclass(frozen=True)
 class Document:
     title: str = ""
-    gate: Passage | None = None
-    gate_met: bool = False
+    gate: GateWords | None = None
     verdict: list[str] = field(default_factory=list)
     leaderboard: Table | None = None
     findings: list[str] = field(default_factory=list)
@@ -117,25 +112,21 @@ class Document:
     def tables(self) -> list[Table]:
         """All that are not folded away."""
         first = [] if self.leaderboard is None else [self.leaderboard]
-        return first + [table for section in self.sections for table in section.tables]
+        return first + [section.table for section in self.sections]
 
     def spelled(self, spell: Callable[[str], str]) -> "Document":
         """With one of the two spellings of each option: the library's, or the command's."""
-
-        def each(sentences: list[str]) -> list[str]:
-            return list(map(spell, sentences))
-
         return replace(
             self,
-            gate=self.gate and Passage(self.gate.heading, each(self.gate.sentences)),
-            verdict=each(self.verdict),
+            gate=self.gate and self.gate._replace(sentences=list(map(spell, self.gate.sentences))),
+            verdict=list(map(spell, self.verdict)),
             background={label: spell(text) for label, text in self.background.items()},
-            notes=each(self.notes),
+            notes=list(map(spell, self.notes)),
         )
 
 
 UNDEFINED = "n/a"
-MOST_NAMED = 8
+MOST_NAMED, FEW_NAMES = 8, 3  # in a list, and in a sentence that has more to say
 SCIENTIFIC = -1  # in place of a number of decimals
 
 _LONGEST_NAME, _LONGEST_MODEL = 120, 70
@@ -257,6 +248,27 @@ def joined(words: Sequence[str], most: int = MOST_NAMED) -> str:
     if len(words) > 2 and any(", " in word for word in words):
         return f"{'; '.join(words[:-1])}; and {words[-1]}"
     return in_words(words)
+
+
+def gathered(items: Iterable[Item], label: Callable[[Item], Label]) -> dict[Label, list[Item]]:
+    """So that what holds for several things is said once."""
+    found: dict[Label, list[Item]] = {}
+    for item in items:
+        found.setdefault(label(item), []).append(item)
+    return found
+
+
+def shows(shown: int, total: int, things: str) -> str:
+    """The ending of a footnote or caption, if some were left out."""
+    return f" Shows {shown:,} of {total:,} {things}." if shown < total else ""
+
+
+def footnotes(text: str) -> list[str]:
+    return [text.strip()] if text else []
+
+
+def transposed(rows: Iterable[Sequence[str]]) -> list[list[str]]:
+    return [list(column) for column in zip(*rows, strict=True)]
 
 
 def percent(share: float) -> str:

@@ -90,14 +90,10 @@ def clear_among_metrics(p_adjusted: Floats, level: float) -> Flags:
     return 1 - level > adjusted(p_adjusted.T, "bonferroni").T
 
 
-def alone_right(predictions: Predictions, pairs: pd.DataFrame) -> pd.DataFrame | None:
+def alone_right(predictions: Predictions, pairs: pd.DataFrame) -> pd.DataFrame:
     """For results of 0 or 1, the rows on which `only_a` or `only_b` of each pair was right."""
-    outcome, scores = predictions.outcome, predictions.scores
-    # Means over several tries or replicates are not 0 or 1.
-    if not outcome.is_binary or outcome.columns or predictions.replicates is not None:
-        return None
     pairs = pairs[["model_a", "model_b"]].drop_duplicates(ignore_index=True)
-    results = [(scores[a][0], scores[b][0]) for a, b in pairs.itertuples(index=False)]
+    results = [(predictions.scores[a][0], predictions.scores[b][0]) for a, b in pairs.to_numpy()]
     return pairs.assign(
         only_a=[np.count_nonzero(a > b) for a, b in results],
         only_b=[np.count_nonzero(b > a) for a, b in results],

@@ -5,12 +5,14 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from io import BytesIO
 from math import ceil
 from pathlib import Path
 
 import docx
+import numpy as np
 import pandas as pd
 from docx.document import Document as WordFile
 from docx.enum.text import WD_ALIGN_PARAGRAPH
@@ -21,7 +23,7 @@ from docx.table import _Cell
 from docx.text.paragraph import Paragraph
 
 from aucdiff import __version__
-from aucdiff.report.document import Document, Group, Strong, Table, file_name, visible
+from aucdiff.report.document import Document, Group, Strong, Table, file_name
 from aucdiff.report.formats.records import to_csv, whole_tables
 from aucdiff.report.formats.saving import AnyPath, export_target, write_folder
 from aucdiff.report.plots.figures import figure_of, pictures, saved
@@ -52,14 +54,16 @@ def export(results: Results, folder: AnyPath, gate: Gate | None = None) -> list[
         for kind in ("svg", "pdf", "png"):
             files[f"figure-{stem}.{kind}"] = saved(figure, kind)
         figures.append((picture, files[f"figure-{stem}.png"]))
-        captions.append(f"Figure {len(figures)} (figure-{stem}). {visible(picture.caption)}")
+        captions.append(f"Figure {len(figures)} (figure-{stem}). {picture.caption}")
     tables = document.tables
     for stem, table in zip(_stems([table.title for table in tables]), tables, strict=True):
         files[f"table-{stem}.tex"] = to_latex(table).encode()
         files[f"table-{stem}.csv"] = to_csv(_frame(table)).encode()
-    frames = whole_tables(results)
+    frames = whole_tables(results, but="areas")
     if results.pooled is not None:
-        frames |= {f"pooled-{title}": t for title, t in whole_tables(results.pooled).items()}
+        frames |= {
+            f"pooled-{title}": t for title, t in whole_tables(results.pooled, but="areas").items()
+        }
     if gate is not None:
         frames["gate"] = gate.tests
     files |= {f"{title}.csv": to_csv(t).encode() for title, t in frames.items() if len(t)}
@@ -86,71 +90,55 @@ def _frame(table: Table) -> pd.DataFrame:
 
 def _least_widths(table: Table) -> list[int]:
     """In letters, for each column, if its cells wrap at every space."""
-    longest = [
-        max((len(word) for cell in cells for word in cell.split()), default=0)
-        for cells in zip(table.columns, *table.rows, strict=True)
-    ]
+    longest = (max(map(len, " ".join(cells).split()), default=0) for cells in table.by_column)
     return [min(letters, _LONGEST_WORD) + _PADDING for letters in longest]
 
 
 def _width_shares(table: Table) -> list[float]:
     """Each column's share of the page. Room to spare goes to the cells that would wrap."""
-    least = _least_widths(table)
-    wanted = [
-        max(min(max(map(len, cells)), _WIDEST) + _PADDING - own, 0)
-        for own, *cells in zip(least, table.columns, *table.rows, strict=True)
-    ]
-    granted = min(max(_PAGE - sum(least), 0) / max(sum(wanted), 1), 1)
-    widths = [own + granted * more for own, more in zip(least, wanted, strict=True)]
-    return [width / sum(widths) for width in widths]
+    least, whole = np.array(_least_widths(table)), [max(map(len, own)) for own in table.by_column]
+    wanted = np.maximum(np.minimum(whole, _WIDEST) + _PADDING - least, 0)
+    widths = least + wanted * np.clip((_PAGE - least.sum()) / max(wanted.sum(), 1), 0, 1)
+    return (widths / widths.sum()).tolist()
 
 
 def _fitting_parts(table: Table) -> list[Table]:
     """The table itself; or if it is too wide for a page, halves that each repeat the names."""
-    count = len(table.columns)
-    if count <= 2 or sum(_least_widths(table)) <= _PAGE:
+    if len(table.columns) <= 2 or sum(_least_widths(table)) <= _PAGE:
         return [table]
-
-    def part(start: int, stop: int) -> Table:
-        groups = [
-            Group(group.heading, [[row[0], *row[start:stop]] for row in group.rows])
-            for group in table.groups
-        ]
-        return replace(table, columns=[table.columns[0], *table.columns[start:stop]], groups=groups)
-
-    middle = 1 + count // 2
-    left = replace(part(1, middle), footnotes=[])
-    return [*_fitting_parts(left), *_fitting_parts(part(middle, count))]
+    return [part for half in table.split(2) for part in _fitting_parts(half)]
 
 
 def _word_file(
     document: Document, methods: str, references: list[str], figures: list[tuple[Picture, bytes]]
 ) -> bytes:
     file = _blank_file(document.title)
-    _part(file, "Methods", [methods])
+
+    def add(texts: Sequence[str], heading: str = "", style: str | None = None) -> None:
+        if texts and heading:
+            file.add_heading(heading, 2)
+        for text in texts:
+            file.add_paragraph(_typeset(text), style)
+
+    add([methods], "Methods")
     file.add_heading("Results", 2)
     if document.gate is not None:
-        _paragraphs(file, [document.gate.heading])
-        _paragraphs(file, document.gate.sentences, "List Bullet")
-    _paragraphs(file, document.verdict)
-    _paragraphs(file, document.findings, "List Bullet")
-    _paragraphs(
-        file, [text for part in document.sections for text in part.sentences], "List Bullet"
-    )
+        add([document.gate.heading])
+        add(document.gate.sentences, style="List Bullet")
+    add(document.verdict)
+    tallies = [text for section in document.sections for text in section.sentences]
+    add(document.findings + tallies, style="List Bullet")
     for number, table in enumerate(document.tables, 1):
-        caption = _caption(file, "Table", number, table.caption or table.title)
-        caption.paragraph_format.keep_with_next = True
+        _caption(file, "Table", number, table.caption).paragraph_format.keep_with_next = True
         for part in _fitting_parts(table):
             _word_table(file, part)
     for number, (picture, image) in enumerate(figures, 1):
         _figure(file, picture, image)
-        _caption(file, "Figure", number, visible(picture.caption))
-    _part(file, "References", references)
-    about = [f"{label}: {text}" for label, text in document.background.items()]
-    _part(file, "About these results", about)
-    _part(file, "Notes", document.notes)
-    content = BytesIO()
-    file.save(content)
+        _caption(file, "Figure", number, picture.caption)
+    add(references, "References")
+    add([f"{label}: {text}" for label, text in document.background.items()], "About these results")
+    add(document.notes, "Notes")
+    file.save(content := BytesIO())
     return content.getvalue()
 
 
@@ -168,17 +156,6 @@ def _blank_file(title: str) -> WordFile:
     caption.paragraph_format.space_before = Pt(8)
     file.add_heading(title, 1)
     return file
-
-
-def _part(file: WordFile, heading: str, texts: list[str]) -> None:
-    if texts:
-        file.add_heading(heading, 2)
-        _paragraphs(file, texts)
-
-
-def _paragraphs(file: WordFile, texts: list[str], style: str | None = None) -> None:
-    for text in texts:
-        file.add_paragraph(_typeset(text), style)
 
 
 def _caption(file: WordFile, kind: str, number: int, text: str) -> Paragraph:
@@ -206,7 +183,7 @@ def _figure(file: WordFile, picture: Picture, image: bytes) -> None:
     shape = paragraph.add_run().add_picture(BytesIO(image))
     scale = min(_LINE / shape.width, _TALLEST_FIGURE / shape.height, 1)
     shape.width, shape.height = Emu(int(scale * shape.width)), Emu(int(scale * shape.height))
-    shape._inline.docPr.set("descr", visible(picture.description))
+    shape._inline.docPr.set("descr", picture.description)
 
 
 def _word_table(file: WordFile, table: Table) -> None:
@@ -256,11 +233,9 @@ def to_latex(table: Table) -> str:
     """Floats across the whole page, which suit one column and two alike."""
     pages = [page for part in _fitting_parts(table) for page in _pages(part)]
     caption = escaped(table.caption or table.title)
+    continued = rf"\addtocounter{{table}}{{-1}}\caption[]{{{caption}, continued}}"
     lines = _latex_float(pages[0], rf"\caption{{{caption}}}")
-    for page in pages[1:]:
-        lines += _latex_float(
-            page, rf"\addtocounter{{table}}{{-1}}\caption[]{{{caption}, continued}}"
-        )
+    lines += [line for page in pages[1:] for line in _latex_float(page, continued)]
     return "\n".join(lines) + "\n"
 
 
@@ -343,13 +318,8 @@ _TEXT = {
     "£": r"\pounds{}", "€": r"\texteuro{}", "®": r"\textregistered{}", "©": r"\copyright{}",
     "§": r"\S{}", "†": r"\dag{}",
 }  # fmt: skip
-_ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327",
-        "`'^~=u.\"rHvdc",
-        strict=True,
-    )
-)
+_COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327"
+_ACCENTS = dict(zip(_COMBINING, "`'^~=u.\"rHvdc", strict=True))
 
 
 def escaped(text: str) -> str:

@@ -1,14 +1,14 @@
 """A document as HTML: a fragment for notebooks, and the report as one offline page."""
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import jinja2
 from markupsafe import Markup
 
 from aucdiff import __version__
-from aucdiff.report.document import Strong, Table, breadth, file_name, visible
+from aucdiff.report.document import Strong, Table, breadth, file_name
 from aucdiff.report.formats.saving import AnyPath, report_target, write_atomically
 from aucdiff.report.results import Results
 from aucdiff.report.view import Views
@@ -42,7 +42,7 @@ def _breakable(text: str) -> Markup:
 def _letters_needed(table: Table) -> int:
     """The breakpoint at which the columns fit side by side, with every cell wrapped."""
     letters = 0.0
-    for cells in zip(table.columns, *table.rows, strict=True):
+    for cells in table.by_column:
         pieces = {piece for cell in cells for word in cell.split() for piece in _pieces(word)}
         letters += max(map(breadth, pieces), default=0) + 1
     return next((width for width in _BREAKPOINTS if width >= letters), 1000)
@@ -55,16 +55,13 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"breakable": _breakable, "letters_needed": _letters_needed}
+_TEMPLATES.filters |= {
+    "breakable": _breakable,
+    "letters_needed": _letters_needed,
+    "file_name": file_name,
+}
 _TEMPLATES.tests["strong"] = lambda cell: isinstance(cell, Strong)
-_TEMPLATES.globals["breakpoints"] = _BREAKPOINTS
-
-
-class Image(NamedTuple):
-    file_name: str
-    caption: str
-    description: str
-    address: str
+_TEMPLATES.globals |= {"breakpoints": _BREAKPOINTS, "version": __version__}
 
 
 def to_fragment(results: Results) -> str:
@@ -78,11 +75,7 @@ def to_html(results: Results, path: AnyPath | None = None, gate: Gate | None = N
     target = None if path is None else report_target(path, results.study.sources)
     views = Views(results)
     methods, references = methods_paragraph(views, gate)
-    parts: dict[str, object] = {
-        "methods": methods,
-        "references": references,
-        "version": __version__,
-    }
+    parts: dict[str, object] = {"methods": methods, "references": references}
     template = _TEMPLATES.get_template("report.html")
     # The figures matter more than the folded detail.
     for folded in (True, False):
@@ -93,13 +86,11 @@ def to_html(results: Results, path: AnyPath | None = None, gate: Gate | None = N
     found = pictures(views)
     # Each section's first figure comes before any section's second, should room run out.
     queue = [(rank, key, p) for key, some in found.items() for rank, p in enumerate(some)]
-    images: dict[str, list[Image]] = {}
+    images: dict[str, list[tuple[Picture, str]]] = {}
     for _, key, picture in sorted(queue, key=lambda entry: entry[0]):
-        image = _image(picture)
-        words = len(image.caption) + len(image.description)
-        size = 2 * len(image.address) + 6 * words + _BYTES_AROUND_FIGURES
-        if size < room:
-            images.setdefault(key, []).append(image)
+        address, words = _address(picture), len(picture.caption) + len(picture.description)
+        if (size := 2 * len(address) + 6 * words + _BYTES_AROUND_FIGURES) < room:
+            images.setdefault(key, []).append((picture, address))
             room -= size
     left_out = len(queue) - sum(map(len, images.values()))
     page = template.render(parts, images=images, left_out=left_out)
@@ -108,7 +99,7 @@ def to_html(results: Results, path: AnyPath | None = None, gate: Gate | None = N
     return page
 
 
-def _image(picture: "Picture") -> Image:
+def _address(picture: "Picture") -> str:
     """As an image of its own, an SVG shares no ids or styles with the page, and can be saved."""
     from aucdiff.report.plots.figures import figure_of, saved
 
@@ -116,6 +107,4 @@ def _image(picture: "Picture") -> Image:
     drawing = re.sub(r"\s*\n\s*", " ", drawing[drawing.index("<svg") :])
     # A hundredth of a point is too fine to see.
     drawing = re.sub(r' d="[^"<>]*"', lambda path: re.sub(r"(\.\d\d)\d+", r"\1", path[0]), drawing)
-    address = f"data:image/svg+xml;charset=utf-8,{quote(drawing, safe=' =:/;,()')}"
-    name = f"{file_name(picture.name)}.svg"
-    return Image(name, visible(picture.caption), visible(picture.description), address)
+    return f"data:image/svg+xml;charset=utf-8,{quote(drawing, safe=' =:/;,()')}"

@@ -2,10 +2,10 @@
 
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from aucdiff.errors import for_command, for_library
-from aucdiff.report.document import Document, Fold, Strong, Table
+from aucdiff.report.document import Document, Strong, Table
 from aucdiff.report.results import Results
 from aucdiff.report.view import Views
 from aucdiff.report.words.outline import with_methods
@@ -33,11 +33,13 @@ def render(document: Document, spell: Callable[[str], str] = for_command) -> str
     blocks.append(_bullets(document.findings))
     for section in document.sections:
         blocks += [f"### {_escaped(section.title)}", _bullets(section.sentences)]
-        for table in section.tables:
-            if table.title != section.title:
-                blocks.append(f"#### {_escaped(table.title)}")
-            blocks += _table(table)
-        blocks += [block for fold in section.folds for block in _fold(fold)]
+        if section.table.title != section.title:
+            blocks.append(f"#### {_escaped(section.table.title)}")
+        blocks += _table(section.table)
+        for heading, summary, tables in section.folds:
+            summary = f"<b>{html.escape(heading)}</b> {html.escape(summary)}".strip()
+            inside = [block for table in tables for block in _table(table)]
+            blocks += [f"<details><summary>{summary}</summary>", *inside, "</details>"]
     if document.background:
         blocks.append("### About these results")
     blocks += [f"**{label}:** {_escaped(text)}" for label, text in document.background.items()]
@@ -50,11 +52,7 @@ def _escaped(text: str) -> str:
     return _LIST_MARKER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text.strip()))
 
 
-def _cell(text: str) -> str:
-    return f"**{_escaped(text)}**" if isinstance(text, Strong) else _escaped(text)
-
-
-def _bullets(sentences: list[str]) -> str:
+def _bullets(sentences: Sequence[str]) -> str:
     return "\n".join(f"- {_escaped(sentence)}" for sentence in sentences)
 
 
@@ -64,11 +62,8 @@ def _table(table: Table) -> list[str]:
     for group in table.groups:
         if group.heading:
             rows.append([f"**{_escaped(group.heading)}**", *[""] * (len(table.columns) - 1)])
-        rows += [list(map(_cell, row)) for row in group.rows]
+        for row in group.rows:
+            rows.append(
+                [f"**{_escaped(c)}**" if isinstance(c, Strong) else _escaped(c) for c in row]
+            )
     return ["\n".join(f"| {' | '.join(row)} |" for row in rows), *map(_escaped, table.footnotes)]
-
-
-def _fold(fold: Fold) -> list[str]:
-    summary = f"<b>{html.escape(fold.heading)}</b> {html.escape(fold.summary)}".strip()
-    tables = [block for table in fold.tables for block in _table(table)]
-    return [f"<details><summary>{summary}</summary>", *tables, "</details>"]

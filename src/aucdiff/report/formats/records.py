@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -16,103 +16,37 @@ from aucdiff.report.document import visible
 from aucdiff.report.results import Results
 from aucdiff.report.view import View
 from aucdiff.report.words import validation
-from aucdiff.report.words.verdicts import gate_passage
-from aucdiff.results.findings import RiskFindings
+from aucdiff.report.words.verdicts import gate_words
 from aucdiff.results.gate import Gate
 
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"\s*(?![-+]?[\d.]+$)[-+=@]")
 # A row of a record takes over two kilobytes while it is made.
 MOST_RECORDED_GAPS = 500_000
+_UNRECORDED = ("inputs", "sources", "datasets_share_ids", "bare_outcome")  # of a `Study`
 _TABLES: dict[str, Callable[[Results], pd.DataFrame | None]] = {
     "areas": lambda results: results.tables.areas(),
     "estimates": lambda results: results.tables.estimates(),
     "differences": lambda results: results.tables.differences(),
-    "best": lambda results: results.best,
+    "best": lambda results: results.tables.best(),
     "replicates": lambda results: results.replicates,
     "between_slices": lambda results: results.between_slices,
     "follow_up": lambda results: results.follow_up,
     "alone_right": lambda results: None if results.is_pooled else results.alone_right,
     "operating_points": lambda results: results.cutoffs and results.cutoffs.points,
-    "cutoff_differences": lambda results: (
-        results.cutoffs and results.cutoffs.rates.tables.differences()
-    ),
+    "cutoff_differences": lambda own: own.cutoffs and own.cutoffs.rates.tables.differences(),
 }
 
 
-def to_json(results: Results, gate: Gate | None = None) -> str:
-    """A full record of the run: what went in, what was asked, and all that came out."""
-    _check_size(results)
-    record = {
-        "version": __version__,
-        "inputs": results.study.inputs(),
-        "settings": _settings(results),
-        **_all_records(results),
-        "pooled": None if results.pooled is None else _all_records(results.pooled),
-    }
-    if results.validation is not None:
-        record["validation"] = _validation(
-            View(results.leading, validating=True), results.validation()
-        )
-    if results.cutoffs is not None:
-        record["cutoffs"] = {"rule": results.cutoffs.rule, "prevalence": results.cutoffs.prevalence}
-    if gate is not None:
-        passage = gate_passage(View(results), gate)
-        record["gate"] = {
-            "requirement": gate.requirement,
-            "met": bool(gate.met),
-            "summary": passage.heading,
-            "reasons": passage.sentences,
-            "obstacles": list(gate.obstacles),
-            "tests": _records(gate.tests),
-        }
-    return _strict(record)
-
-
-def _check_size(results: Results) -> None:
-    """Before any pair is tested."""
-    models, remedy = (
-        len(results.study.models),
-        "Take one table at a time (--format csv --table best)",
-    )
-    pairs = models - 1
-    if results.options.reference is None:
-        pairs = math.comb(models, 2)
-        remedy += f"; or compare each model with one {option('reference')} and not all pairs"
-    estimates = [own.estimates for own in results.tables.evidence]
-    cells = sum(own.baseline.size for own in estimates if own.metric.best != "ideal")
-    if pairs * cells > MOST_RECORDED_GAPS:
-        raise InputError(
-            f"The record would hold {pairs * cells:,} differences, and the limit is "
-            f"{MOST_RECORDED_GAPS:,}. {remedy}."
-        )
-
-
-def _validation(view: View, found: RiskFindings) -> dict[str, object]:
-    tables = {
-        "faults": found.faults,
-        "calibration_curve": found.curve,
-        "calibration_errors": found.errors,
-        "decision_curve": found.benefits,
-        "operating_points": found.counts,
-    }
-    return {
-        "verdict": validation.verdict(view, found),
-        "findings": validation.findings(view, found),
-        "tables": [asdict(validation.decision_table(view, found))],
-        **{title: _records(table) for title, table in tables.items()},
-    }
-
-
-def whole_tables(results: Results) -> dict[str, pd.DataFrame]:
+def whole_tables(results: Results, but: str = "") -> dict[str, pd.DataFrame]:
     """Those that this result has."""
-    tables = {title: make(results) for title, make in _TABLES.items() if title != "areas"}
+    tables = {title: make(results) for title, make in _TABLES.items() if title != but}
     return {title: table for title, table in tables.items() if table is not None}
 
 
 def chosen_table(results: Results, title: str | None) -> pd.DataFrame:
     """By default the differences; without any, the areas if they are all, or else the estimates."""
-    metrics = results.options.metrics
+    metrics = results.tables.settings.metrics
     if title is None and results.cutoffs is not None:
         title = "operating_points"
     if title is None and len(results.study.models) > 1 and any(m.best != "ideal" for m in metrics):
@@ -123,48 +57,76 @@ def chosen_table(results: Results, title: str | None) -> pd.DataFrame:
     return table
 
 
-def _all_records(results: Results) -> dict[str, object]:
-    tables = {"areas": results.tables.areas(), **whole_tables(results)}
-    return {**{title: _records(t) for title, t in tables.items()}, "notes": list(results.notes)}
-
-
-def _settings(results: Results) -> dict[str, object]:
-    options = {
-        field.name: getattr(results.options, field.name) for field in fields(results.options)
+def to_json(results: Results, gate: Gate | None = None) -> str:
+    """A full record of the run: what went in, what was asked, and all that came out."""
+    _check_size(results)
+    settings, pooled = results.tables.settings, results.pooled
+    asked = vars(settings) | vars(results.study)
+    options = {key: value for key, value in asked.items() if key not in _UNRECORDED}
+    metrics = [metric.name for metric in settings.metrics]
+    record: dict[str, object] = {
+        "version": __version__,
+        "inputs": results.study.inputs(),
+        "settings": {**options, "metrics": metrics, "columns": results.role_columns},
+        **whole_tables(results),
+        "notes": results.notes,
+        "pooled": pooled and {**whole_tables(pooled), "notes": pooled.notes},
     }
-    design = {field.name: getattr(results.study, field.name) for field in fields(results.study)}
-    del design["inputs"], design["sources"], design["datasets_share_ids"]
-    return {
-        **options,
-        "metrics": [metric.name for metric in results.options.metrics],
-        "margins": dict(results.options.margins),
-        **design,
-        "replicates": dict(results.study.replicates),
-        "columns": {} if results.predictions is None else dict(results.predictions.role_columns),
-    }
-
-
-def tables_json(tables: Mapping[str, pd.DataFrame], notes: Sequence[str]) -> str:
-    return _strict({**{title: _records(t) for title, t in tables.items()}, "notes": list(notes)})
-
-
-def _strict(record: Mapping[str, object]) -> str:
+    if results.validation is not None:
+        view, found = View(results.leading, validating=True), results.validation()
+        record["validation"] = {
+            "verdict": validation.verdict(view, found),
+            "findings": validation.findings(view, found),
+            "tables": [asdict(validation.decision_table(view, found))],
+            "faults": found.faults,
+            "calibration_curve": found.curve,
+            "calibration_errors": found.errors,
+            "decision_curve": found.benefits,
+            "operating_points": found.counts,
+        }
+    if results.cutoffs is not None:
+        record["cutoffs"] = {"rule": results.cutoffs.rule, "prevalence": results.cutoffs.prevalence}
+    if gate is not None:
+        words = gate_words(View(results), gate)
+        record["gate"] = {
+            "requirement": gate.requirement,
+            "met": words.met,
+            "summary": words.heading,
+            "reasons": words.sentences,
+            "obstacles": gate.obstacles,
+            "tests": gate.tests,
+        }
     return json.dumps(record, allow_nan=False, default=_as_json)
 
 
-def _records(table: pd.DataFrame) -> list[dict[str, object]]:
-    """With null for what is missing or not finite."""
-    columns = []
-    for _, cells in table.items():
-        is_known = np.isfinite(cells) if cells.dtype.kind == "f" else cells.notna()
-        columns.append(cells.astype(object).where(is_known, None).tolist())
-    names = list(table)
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+def _check_size(results: Results) -> None:
+    """Before any pair is tested."""
+    pairs = len(results.study.models) - 1
+    remedy = "Take one table at a time (--format csv --table best)"
+    if results.tables.settings.reference is None:
+        pairs = math.comb(len(results.study.models), 2)
+        remedy += f"; or compare each model with one {option('reference')} and not all pairs"
+    estimates = [own.estimates for own in results.tables.evidence]
+    cells = sum(own.baseline.size for own in estimates if own.metric.best != "ideal")
+    if pairs * cells > MOST_RECORDED_GAPS:
+        raise InputError(
+            f"The record would hold {pairs * cells:,} differences, and the limit is "
+            f"{MOST_RECORDED_GAPS:,}. {remedy}."
+        )
+
+
+def tables_json(tables: Mapping[str, pd.DataFrame], notes: Sequence[str]) -> str:
+    return json.dumps({**tables, "notes": notes}, allow_nan=False, default=_as_json)
 
 
 def _as_json(value: object) -> object:
-    """Names may be NumPy scalars, or dates."""
-    return plain(value) if isinstance(value, np.number | np.bool_) else str(value)
+    """A table as rows, with null for what is missing or not finite. Names may be of any type."""
+    if not isinstance(value, pd.DataFrame):
+        return plain(value) if isinstance(value, np.number | np.bool_) else str(value)
+    titles, cells = list(value), value.to_numpy(object, copy=True)
+    cells[pd.isna(cells)] = None
+    cells[(cells == np.inf) | (cells == -np.inf)] = None
+    return [dict(zip(titles, row, strict=True)) for row in cells.tolist()]
 
 
 def to_csv(table: pd.DataFrame) -> str:

@@ -3,7 +3,7 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
 from aucdiff.errors import for_command, for_library
@@ -11,7 +11,7 @@ from aucdiff.report.document import Document, Table, lines_of
 from aucdiff.report.results import Results
 from aucdiff.report.view import View, Views
 from aucdiff.report.words import outline
-from aucdiff.report.words.verdicts import gate_passage
+from aucdiff.report.words.verdicts import gate_words
 from aucdiff.results.gate import Gate
 
 WIDTH = 100
@@ -20,6 +20,7 @@ _INDENT = _GUTTER = "  "
 _NARROWEST_WORDS, _SHORT_HEADING = 16, 8
 # Documents hold no control characters, so these can stand in while textwrap counts and breaks.
 _SECOND_COLUMN, _GLUE = "\0", "\1"
+_NOT_ASCII = re.compile(r"[^ -~]")
 _KEPT_TOGETHER = re.compile(r"\b(p [=<] |[\d.]+ to (?=[-\d])|\d+% CI)")
 
 
@@ -40,7 +41,7 @@ def to_text(
 
 def gate_text(results: Results, gate: Gate) -> str:
     """For the command, where its output is not text."""
-    return render(Document(gate=gate_passage(View(results), gate)))
+    return render(Document(gate=gate_words(View(results), gate)))
 
 
 def render(document: Document, spell: Callable[[str], str] = for_command) -> str:
@@ -52,11 +53,9 @@ def render(document: Document, spell: Callable[[str], str] = for_command) -> str
         blocks.append([document.leaderboard.title, *_table(document.leaderboard)])
     blocks.append(bullets(document.findings, ""))
     for section in document.sections:
-        if section.sentences:
-            blocks.append([*wrapped(section.title), *bullets(section.sentences)])
-        for table in section.tables:
-            named_above = section.sentences and table.title == section.title
-            blocks.append([*([] if named_above else wrapped(table.title)), *_table(table)])
+        heading = wrapped(section.table.title) + bullets(section.sentences)
+        lines = _table(section.table)
+        blocks += [heading, lines] if section.sentences else [heading + lines]
     paragraphs = [f"Note: {note}" for note in document.notes]
     paragraphs += [f"{label}: {text}" for label, text in document.background.items()]
     blocks.append([line for text in paragraphs for line in wrapped(text, rest=_INDENT)])
@@ -77,7 +76,7 @@ def _letter_columns(letter: str) -> int:
 def wrapped(text: str, first: str = "", rest: str = "", width: int = WIDTH) -> list[str]:
     if columns(first + text) <= width:
         return [first + text]
-    padded = "".join(letter + _SECOND_COLUMN * (_letter_columns(letter) == 2) for letter in text)
+    padded = _NOT_ASCII.sub(lambda c: c[0].ljust(columns(c[0]), _SECOND_COLUMN), text)
     lines = textwrap.wrap(
         _KEPT_TOGETHER.sub(lambda found: found[0].replace(" ", _GLUE), padded),
         width - (padded != text),  # a break may part a wide letter from its second column
@@ -88,15 +87,15 @@ def wrapped(text: str, first: str = "", rest: str = "", width: int = WIDTH) -> l
     return [line.replace(_SECOND_COLUMN, "").replace(_GLUE, " ") for line in lines]
 
 
-def bullets(sentences: list[str], indent: str = _INDENT) -> list[str]:
+def bullets(sentences: Sequence[str], indent: str = _INDENT) -> list[str]:
     return [line for text in sentences for line in wrapped(text, f"{indent}- ", f"{indent}  ")]
 
 
 def _table(table: Table) -> list[str]:
     """Names and headings wrap. If that is not enough, the columns go on below."""
     indent = _INDENT * (2 if any(group.heading for group in table.groups) else 1)
-    for most_columns in range(len(table.columns), 1, -1):
-        parts = table.split(most_columns)
+    for count in range(1, len(table.columns)):
+        parts = table.split(count)
         widths = [_widths(part, WIDTH - len(indent)) for part in parts]
         if all(len(indent) + _total(part) <= WIDTH for part in widths):
             break
@@ -119,9 +118,7 @@ def _total(widths: list[int]) -> int:
 def _widths(table: Table, room: int) -> list[int]:
     """Headings wrap first, then the columns of words, and only then are words broken."""
     needs = []  # for each column, its width at each of these stages
-    for (title, *cells), words in zip(
-        zip(table.columns, *table.rows, strict=True), table.holds_words, strict=True
-    ):
+    for (title, *cells), words in zip(table.by_column, table.holds_words, strict=True):
         whole, heading = max(map(columns, cells), default=0), _longest_word([title])
         heading = max(heading, min(columns(title), _SHORT_HEADING))
         unbroken = min(_longest_word(cells) + len(_INDENT), whole) if words else whole

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,9 @@ from matplotlib.patches import Patch, Polygon, Rectangle
 from matplotlib.path import Path
 
 from aucdiff.array_types import WHOLE, Floats, Range
-from aucdiff.report.document import joined, percent, plural
+from aucdiff.report.document import joined, percent, shows
 from aucdiff.report.plots import style
 from aucdiff.report.plots.style import DISTINCT_LINES, FAINT, SHADE, TEXT_SIZE, LegendKeys, Picture
-from aucdiff.report.results import positions
 from aucdiff.report.view import View
 
 Box = tuple[Range, Range]
@@ -38,16 +37,10 @@ _MOST_LINES, _MOST_PANELS = 45, 15
 _MOST_BANDS = 2
 
 
-@dataclass
-class Line:
-    """One curve. `index` picks its colour and dashes."""
-
-    index: int
-    label: str
-    x: Floats
-    y: Floats
-    lower: Floats | None = None
-    upper: Floats | None = None
+class Line(NamedTuple):
+    number: int  # picks its colour and dashes
+    label: str  # none for a single replicate, which is drawn thin
+    points: Floats  # rows of x and y, then any lower and upper
 
 
 def draw_curves(
@@ -55,7 +48,7 @@ def draw_curves(
     curve: str,
     lines: Sequence[Line],
     prevalences: Sequence[float],
-    box: Box = (WHOLE, WHOLE),
+    box: Box,
     *,
     small: bool = False,
     most_points: int = 2000,
@@ -67,25 +60,26 @@ def draw_curves(
         ax.add_patch(Rectangle((left, bottom), *size, color=SHADE, linewidth=0, zorder=0))
     for heights in [(0, 1)] if curve == "roc" else [(value, value) for value in prevalences]:
         ax.plot((0, 1), heights, zorder=1.5, color=FAINT, linewidth=_CHANCE_WIDTH)
-    for line in lines:
-        ink = style.colour(line.index)
-        if line.lower is not None and line.upper is not None and not np.isnan(line.lower).any():
-            lower = _simplified(line.x, line.lower, most_points // 2)
-            upper = _simplified(line.x, line.upper, most_points // 2)
-            opacity = 0.2 if len(lines) < 3 else 0.45 / len(lines)
-            outline = np.concatenate([lower, upper[::-1]])
-            ax.add_patch(Polygon(outline, color=ink, alpha=opacity, linewidth=0))
-        points = _simplified(line.x, line.y, most_points).T
-        width = 1.1 if small else 1.5
-        ax.plot(*points, linewidth=width, label=line.label, **style.line_style(line.index))
-        if len(lines) > _FEW_LINES and not small:
-            x, y = _spaced(points, line.index)
-            ax.scatter(x, y, 25, "white", marker=style.marker(line.index), edgecolors=ink, zorder=3)
-    ticks = (0, 0.5, 1) if small else (0, 0.2, 0.4, 0.6, 0.8, 1)
+    count = sum(bool(line.label) for line in lines)
+    for index, label, (x, y, *band) in lines:
+        look, points = style.line_style(index), _simplified(x, y, most_points).T
+        if not label:
+            ax.plot(*points, linewidth=0.7, alpha=0.4 if count else 1, zorder=1.8, **look)
+            continue
+        if band and not np.isnan(band[0]).any():
+            lower, upper = (_simplified(x, limit, most_points // 2) for limit in band)
+            outline, opacity = (
+                np.concatenate([lower, upper[::-1]]),
+                0.2 if count < 3 else 0.45 / count,
+            )
+            ax.add_patch(Polygon(outline, color=look["color"], alpha=opacity, linewidth=0))
+        ax.plot(*points, linewidth=1.1 if small else 1.5, label=label, **look)
+        if count > _FEW_LINES and not small:
+            x, y = _spaced(points, index)
+            ax.scatter(x, y, 25, "white", marker=style.marker(index), ec=look["color"], zorder=3)
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    ax.set_box_aspect(1)
+        style.set_ticks(axis, (0, 0.5, 1) if small else (0, 0.2, 0.4, 0.6, 0.8, 1))
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), box_aspect=1)
     style.label_axes(ax, *_AXIS_LABELS[curve])
 
 
@@ -118,11 +112,15 @@ def _draw_cutoffs(ax: Axes, index: int, points: pd.DataFrame) -> None:
     ax.plot(x, y, "o", color=ink, markersize=6, markeredgecolor="white", zorder=4)
 
 
-def _line_key(index: int, among: int) -> Line2D:
-    """The legend's sample of one of `among` lines on full-sized axes."""
-    shape = style.marker(index) if among > _FEW_LINES else ""
-    look = style.line_style(index)
-    return Line2D([], [], linewidth=1.5, marker=shape, markersize=5, mfc="white", **look)
+def _line_keys(labels: dict[int, str], *, small: bool = False) -> LegendKeys:
+    keys: LegendKeys = []
+    for index, label in labels.items():
+        shape = style.marker(index) if len(labels) > _FEW_LINES and not small else ""
+        key = Line2D(
+            [], [], lw=1.5, marker=shape, markersize=5, mfc="white", **style.line_style(index)
+        )
+        keys.append((key, label))
+    return keys
 
 
 def _background_keys(box: Box) -> LegendKeys:
@@ -149,11 +147,11 @@ def plot_traced(traced: Traced, ax: Axes | None) -> Axes:
     kind = "AUC" if traced.box == (WHOLE, WHOLE) else "pAUC"
     parts = zip(style.line_names(traced.keys), traced.areas, traced.points, strict=True)
     lines = [
-        Line(index, f"{name} ({kind} {area:.3f})", *points)
+        Line(index, f"{name} ({kind} {area:.3f})", points)
         for index, (name, area, points) in enumerate(parts)
         if points.size
     ]
-    keys = style.first_keys([(_line_key(line.index, len(lines)), line.label) for line in lines])
+    keys = style.first_keys(_line_keys({line.number: line.label for line in lines}))
     keys += _background_keys(traced.box)
     ax = ax or style.new_axes(4.8, 4.8 + style.legend_inches(keys))
     prevalences = np.unique(traced.prevalences[np.isfinite(traced.prevalences)])
@@ -164,159 +162,108 @@ def plot_traced(traced: Traced, ax: Axes | None) -> Axes:
 
 def curve_pictures(view: View, vertices: int) -> list[Picture]:
     """One for each curve whose area was asked for, in at most about so many vertices."""
-    metrics: dict[str, int] = {}
-    for index, metric in enumerate(view.metrics):
-        if metric.curve is not None:
-            metrics.setdefault(metric.curve, index)
-    if view.results.curves is None or not metrics:
+    curves = [metric.curve for metric in view.metrics]
+    if view.results.curves is None or not any(curves) or (points := view.results.curves()).empty:
         return []
-    points = view.results.curves()
-    points = points.assign(slice="all", replicate=points.get("replicate"))
-    points = points.assign(
-        place=view.places.of(points), model=positions(view.study.models, points["model"])
-    )
+    models, places = view.cells(points)
+    points = points.assign(model=models, place=places, replicate=points.get("replicate"))
     return [
-        _Panels(view, curve, metric, points[points["curve"] == curve], vertices).picture()
-        for curve, metric in metrics.items()
-        if len(points) and (points["model"] >= 0).all()
+        _panels(view, curve, curves.index(curve), points[points["curve"] == curve], vertices)
+        for curve in dict.fromkeys(curves)
+        if curve is not None and models.min() >= 0
     ]
 
 
-class _Panels:
+def _panels(view: View, curve: str, metric: int, points: pd.DataFrame, vertices: int) -> Picture:
     """One curve of each leading model: in one panel, or a small one for each place."""
+    possible = view.places.along("class_name") if view.study.classes else view.places.main
+    # A place that has only one class keeps its panel, to say so.
+    has_panel = np.isin(possible, points["place"]) | np.isnan(view.value[0, possible, metric])
+    places = possible[has_panel][:_MOST_PANELS]
+    is_small, across = len(places) > 1, min(len(places), 2 if len(places) <= 4 else 3)
+    titles = style.short_names(map(view.places.label, places), 42 // across, 2)
+    down, box = ceil(len(places) / across), (view.options.xlim or WHOLE, WHOLE)
+    models = view.shown_models(int(np.clip(_MOST_LINES // len(places), 2, DISTINCT_LINES)))
+    points, names = points[points["model"].isin(models)], style.short_names(view.models)
+    areas = {model: str(view.estimate(model, places[0], metric)) for model in models}
 
-    def __init__(
-        self, view: View, curve: str, metric: int, points: pd.DataFrame, vertices: int
-    ) -> None:
-        self.view, self.curve, self.metric, self.vertices = view, curve, metric, vertices
-        self.possible = view.places.along("class_name") if view.study.classes else view.places.main
-        # A place that has only one class keeps its panel, to say so.
-        is_undefined = np.isnan(view.value[0, self.possible, metric])
-        self.places = self.possible[np.isin(self.possible, points["place"]) | is_undefined]
-        self.places = self.places[:_MOST_PANELS]
-        self.is_small = len(self.places) > 1
-        self.columns = 1 if not self.is_small else 2 if len(self.places) <= 4 else 3
-        labels = map(view.places.label, self.places)
-        self.titles = list(style.short_names(labels, 42 // self.columns, 2).values())
-        self.box = (view.options.xlim or WHOLE, WHOLE)
-        most = int(np.clip(_MOST_LINES // len(self.places), 2, DISTINCT_LINES))
-        self.models = view.shown_models(most)
-        self.banded = self.models
-        if len(self.models) > _MOST_BANDS:
-            self.banded = [min(self.models, key=view.ranking(metric).index)]
-        self.has_replicates = max(view.study.replicates.values(), default=1) > 1
-        if self.has_replicates:
-            self.banded = []  # one replicate's band would leave out their spread
-        self.names = list(style.short_names(view.models, 44).values())
-        self.points = points[points["model"].isin(self.models)]
-        cutoffs = view.results.cutoffs
-        self.cutoffs = None if cutoffs is None or self.has_replicates else cutoffs.points
-        if self.cutoffs is not None:
-            self.banded = []  # the cut-offs have intervals of their own
-
-    def picture(self) -> Picture:
-        view, title = self.view, _TITLES[self.curve]
-        side = (style.WIDTH - 0.65) / self.columns
-        if self.is_small:
-            side += style.LINE_HEIGHT * max(text.count("\n") + 1 for text in self.titles)
-        height = ceil(len(self.places) / self.columns) * side + 0.7
-        areas = joined([f"{view.models[model]} {self._area(model)}" for model in self.models])
-        where = f" in {view.places.label(self.places[0], with_nouns=True)}" if self.is_small else ""
-        description = f"{title} curves. The {view.titles[self.metric]}{where}: {areas}."
-        return Picture(
-            f"curves-{self.curve}", title, self._caption(), description, self._draw, height
+    caption = f"{_TITLES[curve]} curves{', as means over folds' if view.study.folds else ''}."
+    banded, cutoffs = [], None
+    if view.most_replicates > 1:  # one replicate's band would leave out their spread
+        means = ", and thick lines their mean" if points["replicate"].isna().any() else ""
+        drawn, many = points.groupby("model")["replicate"].nunique().max(), view.plural["replicate"]
+        caption += (
+            f" Thin lines are single {many}{means}.{shows(drawn, view.most_replicates, many)}"
         )
-
-    def _area(self, model: int) -> str:
-        return self.view.with_span(
-            *self.view.estimate(model, self.places[0], self.metric), self.metric
+    elif view.results.cutoffs is not None:
+        cutoffs = view.results.cutoffs.points
+        caption += (
+            f" Dots mark the cut-offs, and crosses the {view.level} intervals of their rates."
         )
+    elif len(models) > _MOST_BANDS:
+        banded = [min(models, key=view.ranking(metric).index)]
+        caption += f" The shade is the pointwise {view.level} band of {view.models[banded[0]]}."
+    else:
+        banded, one = models, f" The shade is a pointwise {view.level} band."
+        both = f" Shades are pointwise {view.level} bands, whose overlap is no test of a gap."
+        caption += one if len(models) == 1 else both
+    if not is_small:
+        caption += f" The legend gives the {view.titles[metric]} ({view.level} CI)."
+    if view.options.xlim is not None:
+        caption += " The areas are those in the grey region."
+    caption += view.shows(models) + shows(len(places), len(possible), "panels")
 
-    def _draw(self, figure: FigureBase) -> LegendKeys:
-        grid = figure.add_gridspec(ceil(len(self.places) / self.columns), self.columns)
-        for index, place in enumerate(self.places):
-            ax = figure.add_subplot(grid[index])
-            self._draw_panel(ax, place)
-            if index % self.columns:
-                ax.set(ylabel="", yticklabels=[])
-            if index + self.columns < len(self.places):
-                ax.set(xlabel="", xticklabels=[])
-            if self.is_small:
-                ax.set_title(self.titles[index], fontsize=TEXT_SIZE - 1, pad=3)
-                for label in (ax.xaxis.label, ax.yaxis.label):
-                    label.set_fontsize(TEXT_SIZE - 1)
-                continue
-            ax.set_anchor(style.BY_THE_LABELS)
-            if self.curve == "roc":
-                style.label_axes(ax, *_CLINICAL_LABELS)
-        return self._keys()
-
-    def _draw_panel(self, ax: Axes, place: int) -> None:
-        here, lines, faint = self.points[self.points["place"] == place], [], []
-        for index, model in enumerate(self.models):
-            own = here[here["model"] == model]
-            # The model's own curve belongs to no replicate: with several, it is their mean.
-            whole = own[own["replicate"].isna()]
-            replicates = [rows for _, rows in own.groupby("replicate", sort=False)]
-            if whole.empty and len(replicates) == 1:
-                whole = replicates.pop()
-            wanted = ["x", "y", "lower", "upper"] if model in self.banded else ["x", "y"]
-            if len(whole):
-                lines.append(Line(index, self.names[model], *whole[wanted].to_numpy().T))
-            faint += [Line(index, "", *rows[["x", "y"]].to_numpy().T) for rows in replicates]
-        count = len(lines) + len(faint) + len(self.banded)
-        most = self.vertices // (len(self.places) * count + 1)
-        (left, right), _ = self.box
-        prevalence = self.view.baseline[place, self.metric] / (right - left)
-        draw_curves(
-            ax, self.curve, lines, [prevalence], self.box, small=self.is_small, most_points=most
-        )
-        for line in faint:
-            x, y = _simplified(line.x, line.y, most).T
-            look = style.line_style(line.index)
-            ax.plot(x, y, linewidth=0.7, alpha=0.4 if lines else 1, zorder=1.8, **look)
-        if self.cutoffs is not None:
-            for index, model in enumerate(self.models):
-                _draw_cutoffs(ax, index, self.view.rows(self.cutoffs, model, place))
-        if not (lines or faint):
+    def draw_panel(ax: Axes, place: int) -> None:
+        here, lines = points[points["place"] == place], []
+        for index, model in enumerate(models):
+            lines += _lines_of(index, names[model], here[here["model"] == model], model in banded)
+        most = vertices // (len(places) * (len(lines) + len(banded)) + 1)
+        prevalence = view.baseline[place, metric] / (box[0][1] - box[0][0])
+        draw_curves(ax, curve, lines, [prevalence], box, small=is_small, most_points=most)
+        if cutoffs is not None:
+            for index, model in enumerate(models):
+                _draw_cutoffs(ax, index, view.rows(cutoffs, model, place))
+        if not lines:
             ax.text(0.5, 0.8, "one class", ha="center", color=FAINT, fontsize=TEXT_SIZE)
 
-    def _keys(self) -> LegendKeys:
-        keys: LegendKeys = []
-        for index, model in enumerate(self.models):
-            if self.is_small:
-                keys.append((_line_key(index, 1), self.names[model]))
+    def draw(figure: FigureBase) -> LegendKeys:
+        grid = figure.add_gridspec(down, across)
+        for index, place in enumerate(places):
+            draw_panel(ax := figure.add_subplot(grid[index]), place)
+            if index % across:
+                ax.set(ylabel="", yticklabels=[])
+            if index + across < len(places):
+                ax.set(xlabel="", xticklabels=[])
+            if is_small:
+                ax.set_title(titles[index], fontsize=TEXT_SIZE - 1, pad=3)
+                for axis in (ax.xaxis, ax.yaxis):
+                    axis.label.set_fontsize(TEXT_SIZE - 1)
             else:
-                label = style.named(self.names[model], self._area(model))
-                keys.append((_line_key(index, len(self.models)), label))
-        if self.cutoffs is not None:
-            keys.append((style.point("o", style.INK), "cut-off"))
-        return keys + _background_keys(self.box)
+                ax.set_anchor(style.BY_THE_LABELS)
+                style.label_axes(ax, *(_CLINICAL_LABELS if curve == "roc" else _AXIS_LABELS[curve]))
+        labels = [names[m] if is_small else style.named(names[m], areas[m]) for m in models]
+        keys = _line_keys(dict(enumerate(labels)), small=is_small)
+        if cutoffs is not None:
+            keys.append(
+                (Line2D([], [], ls="", marker="o", color=style.INK, markersize=5), "cut-off")
+            )
+        return keys + _background_keys(box)
 
-    def _caption(self) -> str:
-        view, level = self.view, percent(self.view.options.level)
-        caption = f"{_TITLES[self.curve]} curves"
-        if view.study.folds:
-            caption += ", as means over folds"
-        caption += "."
-        if self.has_replicates:
-            noun = view.noun("replicate")
-            caption += f" Thin lines are single {plural(noun)}"
-            if self.points["replicate"].isna().any():
-                caption += ", and thick lines their mean"
-            drawn = self.points.groupby("model")["replicate"].nunique().max()
-            caption += "." + style.shows(drawn, max(view.study.replicates.values()), plural(noun))
-        elif self.cutoffs is not None:
-            caption += f" Dots mark the cut-offs, and crosses the {level} intervals of their rates."
-        elif len(self.banded) < len(self.models):
-            caption += f" The shade is the pointwise {level} band of {view.models[self.banded[0]]}."
-        elif len(self.models) == 1:
-            caption += f" The shade is a pointwise {level} band."
-        else:
-            caption += f" Shades are pointwise {level} bands, whose overlap is no test of a gap."
-        if not self.is_small:
-            caption += f" The legend gives the {view.titles[self.metric]} ({view.interval})."
-        if view.options.xlim not in (None, WHOLE):
-            caption += " The areas are those in the grey region."
-        caption += style.shows(len(self.models), len(view.models), "models")
-        return caption + style.shows(len(self.places), len(self.possible), "panels")
+    side, where = (style.WIDTH - 0.65) / across, ""
+    if is_small:
+        side += style.LINE_HEIGHT * max(text.count("\n") + 1 for text in titles)
+        where = f" in {view.places.label(places[0], with_nouns=True)}"
+    listed = joined([f"{view.models[model]} {area}" for model, area in areas.items()])
+    description = f"{_TITLES[curve]} curves. The {view.titles[metric]}{where}: {listed}."
+    return Picture(f"curves-{curve}", _TITLES[curve], caption, description, draw, down * side + 0.7)
+
+
+def _lines_of(index: int, name: str, points: pd.DataFrame, with_band: bool) -> list[Line]:
+    """A model's own curve belongs to no replicate: with several, it is their mean."""
+    whole = points[points["replicate"].isna()]
+    replicates = [rows for _, rows in points.groupby("replicate", sort=False)]
+    if whole.empty and len(replicates) == 1:
+        whole = replicates.pop()
+    wanted = ["x", "y", "lower", "upper"] if with_band else ["x", "y"]
+    lines = [Line(index, name, whole[wanted].to_numpy().T)] if len(whole) else []
+    return lines + [Line(index, "", rows[["x", "y"]].to_numpy().T) for rows in replicates]

@@ -3,7 +3,6 @@
 import re
 import warnings
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from io import BytesIO
 from textwrap import fill
 from typing import Literal
@@ -65,33 +64,32 @@ def pictures(views: Views, *, for_paper: bool = False) -> dict[str, list[Picture
     if views.validation is not None:
         leading += validation_pictures(main, views.validation)
     elif places and main.has_pairs:
-        found["gaps"] = [forests.gaps(main, places, metric) for metric in ranked]
-    if views.results.cutoffs is not None and main.has_pairs:
+        found["gaps"] = [forests.gaps(main, metric) for metric in ranked]
+    if views.cutoffs is not None and main.has_pairs:
         found["cutoff_gaps"] = [forests.cutoff_gaps(views.rates)]
-    if (table := views.results.replicates) is not None:
-        found["replicates"] = [forests.replicates(views.apart, table, m) for m in featured]
+    if views.results.replicates is not None:
+        found["replicates"] = [forests.replicates(views.apart, m) for m in featured]
     if main.results.is_pooled and main.marks_best:
-        has_ranks = ~np.isnan(main.column("mean_rank")[:, 0].sum(axis=0))
+        has_ranks = ~np.isnan(main.estimates["mean_rank"][:, 0].sum(axis=0))
         found["pooled"] = [forests.mean_ranks(main, m) for m in ranked if has_ranks[m]]
     for key, view in views.broken_down.items():
-        present = [m for m in main.featured if view.present[view.places.along(key), m].any()]
+        present = view.metrics_at(view.places.along(key))[:most]
         if key == "horizon":
-            found[key] = [over_time(view, metric) for metric in present[:most]]
+            found[key] = [over_time(view, metric) for metric in present]
         else:
-            found[key] = [forests.broken_down(views, view, key, m) for m in present[:most]]
-    if (table := views.results.between_slices) is not None:
+            found[key] = [forests.broken_down(main, view, key, m) for m in present]
+    if views.apart.between_slices:
         found["between_slices"] = [
-            forests.between_slices(views.apart, table, m) for m in featured[:_MOST_COLUMNS]
+            forests.between_slices(views.apart, m) for m in featured[:_MOST_COLUMNS]
         ]
     shows_values = bool(leading) or "horizon" in found
     if places and not shows_values and (len(main.models) > 1 or not any(found.values())):
-        leading += [forests.estimates(main, places, metric) for metric in featured]
+        leading += [forests.estimates(main, metric) for metric in featured]
 
     def finished(own: Picture | Forest) -> Picture:
         picture = own.picture(for_paper=for_paper) if isinstance(own, Forest) else own
-        if not main.horizon:
-            return picture
-        return replace(picture, caption=f"{picture.caption} Events are counted {main.horizon}.")
+        counted = f" Events are counted{main.horizon}." if main.horizon else ""
+        return picture._replace(caption=picture.caption + counted)
 
     return {key: list(map(finished, some)) for key, some in found.items() if some}
 

@@ -1,147 +1,111 @@
 """Figures that only some outcomes have: a metric over time, and the errors of a regression."""
 
-from functools import partial
+from itertools import product
 from math import ceil
 
 import numpy as np
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
-from aucdiff.array_types import Floats
-from aucdiff.report.document import capital, joined, names, percent
+from aucdiff.report.document import capital, joined, names, shows
 from aucdiff.report.plots import style
-from aucdiff.report.plots.style import INK, TEXT_SIZE, LegendKeys, Picture, shows
+from aucdiff.report.plots.style import INK, TEXT_SIZE, LegendKeys, Picture
 from aucdiff.report.view import View
 
-_MOST_POINTS = 5000
-_MOST_TICKS = 8
+_MOST_POINTS, _MOST_TICKS = 5000, 8
 _LONGEST_LABEL = 40  # letters
 
 
 def over_time(view: View, metric: int) -> Picture:
     """Each model's value at each horizon, in the first data set if they are not pooled."""
-    horizons = np.array(view.places.levels["horizon"], float)
-    places = view.places.along("horizon")[: len(horizons)]
-    models, title = view.shown_models(style.DISTINCT_LINES), view.titles[metric]
-    labels = list(style.short_names(view.models, 44).values())
+    horizons, places = np.array(view.places.levels["horizon"], float), view.places.grid[0, :, 0, 0]
+    models, title = view.shown_models(style.DISTINCT_LINES), capital(view.titles[metric])
 
     def draw(figure: FigureBase) -> LegendKeys:
-        ax = figure.add_subplot()
-        keys: LegendKeys = []
+        ax, labels, unit = (
+            figure.add_subplot(),
+            style.short_names(view.models),
+            view.results.time_unit,
+        )
         # Side by side, so that one model's interval does not hide another's.
         step = min(0.015 * np.ptp(horizons), np.diff(horizons).min() / (len(models) + 1))
         for index, model in enumerate(models):
-            at = horizons + step * (index - (len(models) - 1) / 2)
-            values = (own[model, places, metric] for own in (view.value, view.lower, view.upper))
-            value, lower, upper = values
-            ax.vlines(at, lower, upper, color=style.colour(index), linewidth=1)
-            look = style.line_style(index)
-            (line,) = ax.plot(at, value, marker=style.marker(index), markersize=4, **look)
-            keys.append((line, labels[model]))
+            x, look = horizons + step * (index - (len(models) - 1) / 2), style.line_style(index)
+            y, *limits = (
+                view.estimates[c][model, places, metric] for c in ("value", "lower", "upper")
+            )
+            ax.vlines(x, *limits, color=look["color"], linewidth=1)
+            ax.plot(x, y, marker=style.marker(index), markersize=4, **look)
         if len(horizons) <= _MOST_TICKS:
-            ax.set_xticks(horizons, [f"{horizon:g}" for horizon in horizons])
-        style.label_axes(
-            ax,
-            f"Horizon ({view.results.time_unit})" if view.results.time_unit else "Horizon",
-            capital(title),
-        )
-        return keys
+            style.set_ticks(ax.xaxis, horizons)
+        style.label_axes(ax, f"Horizon ({unit})" if unit else "Horizon", title)
+        return [(line, labels[model]) for line, model in zip(ax.lines, models, strict=True)]
 
-    level = percent(view.options.level)
-    caption = f"{capital(title)} at each horizon, with {level} confidence intervals."
-    caption += shows(len(models), len(view.models), "models")
-    caption += shows(1, len(view.places.levels["dataset"]), view.nouns("dataset")[1])
+    caption = (
+        f"{title} at each horizon, with {view.level} confidence intervals.{view.shows(models)}"
+    )
+    caption += shows(1, len(view.places.levels["dataset"]), view.plural["dataset"])
     values = [
-        f"{view.label(model, place)} {view.number(view.value[model, place, metric], metric)}"
-        for model in models
-        for place in places
+        f"{view.label(*at)} {view.estimate(*at, metric).bare}" for at in product(models, places)
     ]
     name = f"by-horizon-{view.metrics[metric].name}"
-    return Picture(name, f"{capital(title)} over time", caption, f"{joined(values)}.", draw, 3.0)
+    return Picture(name, f"{title} over time", caption, f"{joined(values)}.", draw, 3.0)
 
 
 def regression_pictures(view: View) -> list[Picture]:
     """Observed values against predicted ones, and residuals, where predictions are such values."""
-    predictions = view.results.predictions
-    if predictions is None or predictions.outcome.observed is None:
+    predictions, observed = view.results.predictions, view.results.outcome.observed
+    if predictions is None or observed is None or all(m.needs == "ranks" for m in view.metrics):
         return []
-    if all(metric.needs == "ranks" for metric in view.metrics):
-        return []
-    count = min(len(predictions), _MOST_POINTS)
-    rows = np.random.default_rng(0).choice(len(predictions), count, replace=False)
-    observed, models = predictions.outcome.observed[rows], view.shown_models(style.DISTINCT_LINES)
-    columns = 1 if len(models) == 1 else 2
-    predicted, metric = {}, view.first_metric
-    for model in models:
-        name = view.study.models[model]
-        column = (
-            name
-            if predictions.replicates is None
-            else next(iter(predictions.replicates[name].values()))
-        )
-        predicted[view.models[model]] = predictions.scores[column][0][rows].astype(float)
-    ending = shows(len(models), len(view.models), "models")
-    ending += shows(count, len(predictions), "rows, chosen at random")
+    rows = np.random.default_rng(0).choice(len(observed), min(len(observed), _MOST_POINTS), False)
+    models, metric = view.shown_models(style.DISTINCT_LINES), view.first_metric
+    ending = view.shows(models) + shows(len(rows), len(observed), "rows, chosen at random")
+    sources = [view.study.models[model] for model in models]
     if predictions.replicates is not None:
-        ending += f" Shows the first {view.noun('replicate')} of each model."
-    values = [f"{view.models[m]} {view.number(view.value[m, 0, metric], metric)}" for m in models]
-    description = f"A cloud of points for each model. The {view.titles[metric]}: {joined(values)}."
-    height = ceil(len(models) / columns) * (3.3 / columns + 0.25) + 0.6
-    (label,) = names([predictions.outcome.name or "value"], _LONGEST_LABEL)
-    return [
-        Picture(
-            "predicted-and-observed",
-            "Observed against predicted",
-            "Observed against predicted values. On the diagonal, a prediction is exact." + ending,
-            description,
-            partial(_draw_clouds, predicted, observed, label, columns, as_residuals=False),
-            height,
-        ),
-        Picture(
-            "residuals",
-            "Residuals",
-            "Residuals (observed minus predicted) against predicted values. Above the line, a "
-            "prediction is too low." + ending,
-            description,
-            partial(_draw_clouds, predicted, observed, label, columns, as_residuals=True),
-            height,
-        ),
-    ]
+        sources = [next(iter(predictions.replicates[name].values())) for name in sources]
+        ending += f" Shows the first {view.noun['replicate']} of each model."
+    y, across = observed[rows], min(len(models), 2)
+    down, (label,) = (
+        ceil(len(models) / across),
+        names([predictions.outcome.name or "value"], _LONGEST_LABEL),
+    )
 
+    def draw(figure: FigureBase, as_residuals: bool = False) -> LegendKeys:
+        """A panel for each model, all on the same scales."""
+        axes = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
+        titles, middle = style.short_names(view.named(models), 42 // across, 2), float(np.median(y))
+        opacity = float(np.clip(15 / len(rows) ** 0.5, 0.2, 0.8))
+        for index, (ax, source) in enumerate(zip(axes, sources, strict=False)):
+            x = predictions.scores[source][0][rows].astype(float)
+            heights, slope = (y - x, 0) if as_residuals else (y, 1)
+            # As an image, thousands of points keep the file small.
+            ax.scatter(x, heights, 7, style.colour(index), alpha=opacity, lw=0, rasterized=True)
+            ax.axline((middle, slope * middle), slope=slope, color=INK, linewidth=0.7)
+            ax.set_title(titles[index], fontsize=TEXT_SIZE, pad=3)
+            style.tidy(ax)
+            for axis in (ax.xaxis, ax.yaxis):
+                axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        if not as_residuals:
+            limits = (*axes[0].get_xlim(), *axes[0].get_ylim())
+            axes[0].set(xlim=(min(limits), max(limits)), ylim=(min(limits), max(limits)))
+        for ax in axes[len(models) :]:
+            ax.remove()
+            axes[len(models) - across].tick_params(labelbottom=True)
+        upward = "Observed \N{MINUS SIGN} predicted" if as_residuals else f"Observed {label}"
+        figure.supxlabel(style.folded(f"Predicted {label}"), fontsize=TEXT_SIZE)
+        figure.supylabel(style.folded(upward, 28), fontsize=TEXT_SIZE)
+        return []
 
-def _draw_clouds(
-    predicted: dict[str, Floats],
-    observed: Floats,
-    label: str,
-    columns: int,
-    figure: FigureBase,
-    *,
-    as_residuals: bool,
-) -> LegendKeys:
-    """A panel for each model, all on the same scales."""
-    rows = ceil(len(predicted) / columns)
-    axes = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
-    titles = list(style.short_names(predicted, 42 // columns, 2).values())
-    for index, (ax, values) in enumerate(zip(axes, predicted.values(), strict=False)):
-        heights = observed - values if as_residuals else observed
-        # As an image, thousands of points keep the file small.
-        opacity = float(np.clip(15 / len(values) ** 0.5, 0.2, 0.8))
-        ax.scatter(values, heights, 7, style.colour(index), alpha=opacity, lw=0, rasterized=True)
-        middle = float(np.median(observed))
-        through = (middle, 0 if as_residuals else middle)
-        ax.axline(through, slope=0 if as_residuals else 1, color=INK, linewidth=0.7)
-        ax.set_title(titles[index], fontsize=TEXT_SIZE, pad=3)
-        style.tidy(ax)
-        for axis in (ax.xaxis, ax.yaxis):
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    if not as_residuals:
-        limits = (*axes[0].get_xlim(), *axes[0].get_ylim())
-        axes[0].set(xlim=(min(limits), max(limits)), ylim=(min(limits), max(limits)))
-    for ax in axes[len(predicted) :]:
-        ax.remove()
-        axes[len(predicted) - columns].tick_params(labelbottom=True)
-    across = style.folded(f"Predicted {label}", 44)
-    upward = "Observed \N{MINUS SIGN} predicted" if as_residuals else f"Observed {label}"
-    figure.supxlabel(across, fontsize=TEXT_SIZE)
-    figure.supylabel(style.folded(upward, 28), fontsize=TEXT_SIZE)
-    return []
+    values = [f"{view.models[model]} {view.estimate(model, 0, metric).bare}" for model in models]
+    scatter = Picture(
+        "predicted-and-observed",
+        "Observed against predicted",
+        f"Observed against predicted values. On the diagonal, a prediction is exact.{ending}",
+        f"A cloud of points for each model. The {view.titles[metric]}: {joined(values)}.",
+        draw,
+        down * (3.3 / across + 0.25) + 0.6,
+    )
+    caption = "Residuals (observed minus predicted) against predicted values. "
+    caption += f"Above the line, a prediction is too low.{ending}"
+    residuals = scatter._replace(name="residuals", title="Residuals", caption=caption)
+    return [scatter, residuals._replace(draw=lambda figure: draw(figure, as_residuals=True))]

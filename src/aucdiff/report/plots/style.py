@@ -1,15 +1,15 @@
 """The look that all figures share, set on each artist so that no global setting changes."""
 
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
-from typing import Final, TypedDict
+from typing import Final, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
 from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import FigureBase
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.lines import Line2D
@@ -31,8 +31,6 @@ DISTINCT_LINES = len(_COLOURS)
 _MARKERS = "os^DvX"
 _LEGEND_WIDTH = 48  # letters
 _MOST_LINES, _MOST_NAMED = 200, 10
-# More bands than this in one plot make a smear.
-MOST_BANDS = 3
 # The anchor for axes of a fixed shape. Were they centred, the layout could clip their labels.
 BY_THE_LABELS: Final = "SW"
 
@@ -40,8 +38,7 @@ BY_THE_LABELS: Final = "SW"
 LegendKeys = list[tuple[Artist, str]]  # the entries of a legend
 
 
-@dataclass(frozen=True)
-class Picture:
+class Picture(NamedTuple):
     """A figure that is not drawn yet."""
 
     name: str  # for its file
@@ -70,16 +67,15 @@ def marker(index: int) -> str:
     return _MARKERS[index % len(_MARKERS)]
 
 
-def point(shape: str, ink: str, size: float = 5, *, filled: bool = True) -> Line2D:
-    """A mark with no data yet, for a legend or to be placed."""
-    face = ink if filled else "white"
-    return Line2D([], [], linestyle="", marker=shape, color=ink, markersize=size, mfc=face)
-
-
-def tidy(ax: Axes) -> None:
-    ax.spines[["top", "right"]].set_visible(False)
+def tidy(ax: Axes, *, y_axis: bool = True) -> None:
+    ax.spines[["top", "right"] if y_axis else ["top", "right", "left"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(FAINT)
-    ax.tick_params(labelsize=TEXT_SIZE, color=FAINT, length=3)
+    ax.tick_params("x", labelsize=TEXT_SIZE, color=FAINT, length=3)
+    ax.tick_params("y", labelsize=TEXT_SIZE, color=FAINT, length=3 if y_axis else 0)
+
+
+def set_ticks(axis: Axis, ticks: Collection[float]) -> None:
+    axis.set_ticks(list(ticks), [f"{tick:g}" for tick in ticks])
 
 
 def as_written(owner: Artist) -> None:
@@ -98,9 +94,10 @@ def new_axes(width: float, height: float) -> Axes:
     return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
 
 
-def label_axes(ax: Axes, x: str, y: str) -> None:
-    tidy(ax)
-    ax.set_xlabel(folded(x, 44), fontsize=TEXT_SIZE)
+def label_axes(ax: Axes, x: str, y: str = "") -> None:
+    """Without a label, the y axis is one of names."""
+    tidy(ax, y_axis=bool(y))
+    ax.set_xlabel(folded(x), fontsize=TEXT_SIZE)
     ax.set_ylabel(folded(y, 40), fontsize=TEXT_SIZE)
 
 
@@ -160,9 +157,9 @@ def line_names(keys: pd.DataFrame) -> list[str]:
     telling = [key for key in keys if keys[key].nunique() > 1] or ["model"]
     columns = []
     for key in telling:
-        short = short_names(keys[key], 36 // len(telling))
         noun = {"dataset": "data set", "class_name": "class"}.get(str(key), str(key))
-        columns.append([document.with_noun(short[name], noun) for name in keys[key]])
+        short = short_names(keys[key], 36 // len(telling))
+        columns.append([document.with_noun(name, noun) for name in short])
     return [", ".join(names) for names in zip(*columns, strict=True)]
 
 
@@ -172,19 +169,12 @@ def first_keys(keys: LegendKeys) -> LegendKeys:
     return keys if len(keys) <= _MOST_NAMED else [*keys[:_MOST_NAMED], rest]
 
 
-def shows(shown: int, total: int, things: str) -> str:
-    """A caption's ending, if some were left out."""
-    return f" Shows {shown:,} of {total:,} {things}." if shown < total else ""
+def short_names(names: Iterable[object], width: int = 44, lines: int = 3) -> list[str]:
+    """Wrapped at about `width` letters. Only a very long one loses any."""
+    return [folded(text, width) for text in document.names(names, (width - 2) * lines)]
 
 
-def short_names(names: Iterable[Hashable], width: int, lines: int = 3) -> dict[Hashable, str]:
-    """Each distinct name, wrapped at about `width` letters. Only a very long one loses any."""
-    distinct = list(dict.fromkeys(names))
-    texts = document.names(distinct, (width - 2) * lines)
-    return {name: folded(text, width) for name, text in zip(distinct, texts, strict=True)}
-
-
-def folded(text: str, width: float) -> str:
+def folded(text: str, width: float = 44) -> str:
     """On lines of about `width` letters. Its own line breaks stay."""
     parts = text.replace("\u200e", "").split("\n")
     return "\n".join(line for part in parts for line in document.lines_of(part, width, breadth))

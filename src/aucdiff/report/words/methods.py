@@ -1,18 +1,18 @@
 """What was compared and how: the title, a few lines of background, and the methods paragraph."""
 
+from collections.abc import Callable, Iterator
+from itertools import compress
 from pathlib import PurePath
 
 import numpy as np
 
 from aucdiff import __version__
-from aucdiff.array_types import WHOLE
 from aucdiff.data.wording import in_words, option
 from aucdiff.metrics.interval_rules import RatioRule, ShareRule
 from aucdiff.metrics.metric import Metric
-from aucdiff.report.document import joined, name, names, percent, plural, several, visible
+from aucdiff.report.document import gathered, joined, name, names, percent, several, visible
 from aucdiff.report.view import View, Views
 from aucdiff.report.words import cutoffs, follow_up, validation
-from aucdiff.report.words.verdicts import by_answer, on_metrics
 from aucdiff.results.gate import Gate
 
 PAPERS = {
@@ -81,20 +81,18 @@ _LONGEST_IN_KEY = 300
 def title(views: Views) -> str:
     """As in: Comparison of 3 models for malignant, in biopsies.csv."""
     study, view = views.results.study, views.main
-    kind, subject = "Comparison", several(len(study.models), view.noun("model"))
+    kind, subject = "Comparison", view.several(len(study.models), "model")
     if len(study.models) == 1:
         kind, subject = "Assessment", name(*study.models)
-    if views.results.cutoffs is not None:
-        kind = "Cut-offs"
-    text = f"{'Validation' if view.validating else kind} of {subject}"
+    text = (
+        f"{'Validation' if view.validating else 'Cut-offs' if views.cutoffs else kind} of {subject}"
+    )
     if study.outcome:
         text += f" for {name(study.outcome)}"
     paths = [PurePath(source) for source in study.sources if source != "/dev/stdin"]
     files = names(dict.fromkeys(path.name for path in paths))
     if len(paths) > _MOST_FILES_NAMED or len(files) < len(paths):
-        shared = [
-            part for part in paths[0].parent.parts if all(part in path.parts for path in paths)
-        ]
+        shared = [part for part in paths[0].parent.parts if all(part in p.parts for p in paths)]
         return f"{text}, in {len(paths):,} files" + (f" from {name(shared[-1])}" if shared else "")
     return f"{text}, in {joined(files)}" if files else text
 
@@ -106,32 +104,31 @@ def background(views: Views) -> dict[str, str]:
         "Data": data(views.apart),
         "Names": "; ".join(f"{view.models[model]} is {whole[model]}" for model in shortened),
         "Input": visible(views.results.study.reading),
-        "Scope": _scope(views.apart),
+        "Scope": " ".join(_scope(views.apart)),
     }
     return {label: text for label, text in parts.items() if text}
 
 
 def data(view: View) -> str:
-    """As in: 113 rows, of which 41 are positive (Poor); 10 folds."""
+    """As in: 113 rows, with 41 positives (label Poor); 10 folds."""
     study = view.study
-    parts = ["a table of results" if study.from_results else several(study.rows, view.noun("row"))]
-    positives = view.sizes[view.places.main, 0].sum()
+    parts = ["a table of results" if study.from_results else view.several(study.rows, "row")]
+    positives = view.count("positives")[view.places.main].sum()
     if study.classes:
-        parts.append(several(len(study.classes), view.nouns("class_name")[0]))
-    elif view.follow_up is not None:
-        parts[0] += f", with {follow_up.counts(view, view.follow_up)}"
-    elif view.noun("positive") and not np.isnan(positives):
-        parts[0] += f", with {several(positives, view.noun('positive'))}"
-        parts[0] += f" (label {name(study.positive)})"
+        parts.append(view.several(len(study.classes), "class_name"))
+    elif view.follow_up:
+        parts[0] += ", with " + "; median follow-up ".join(filter(None, follow_up.counts(view)))
+    elif view.noun["positive"] and not np.isnan(positives):
+        parts[0] += f", with {view.several(positives, 'positive')} (label {name(study.positive)})"
     counts = {
-        view.dataset: len(study.datasets),
+        view.noun["dataset"]: len(study.datasets),
         "fold": study.folds,
         "cluster": study.clusters,
         "group": study.groups,
         "imputation": study.imputations,
     }
     parts += [several(count, noun) for noun, count in counts.items() if count]
-    if _has_replicates(view):
+    if view.most_replicates > 1:
         parts.append(_replicates(view))
     if study.weighted:
         parts.append("sampling weights")
@@ -140,57 +137,48 @@ def data(view: View) -> str:
     return f"{'; '.join(parts)}."
 
 
-def _has_replicates(view: View) -> bool:
-    return max(view.study.replicates.values(), default=1) > 1
-
-
 def _replicates(view: View) -> str:
     """As in: 5 readers; or: 10 seeds of one model and 3 of another."""
     counts = [view.study.replicates[model] for model in view.study.models]
-    noun = view.noun("replicate")
     if len(set(counts)) == 1:
         each = len(counts) > 1 and not view.study.paired_replicates
-        return several(counts[0], noun) + (f" of each {view.noun('model')}" if each else "")
+        return view.several(counts[0], "replicate") + (
+            f" of each {view.noun['model']}" if each else ""
+        )
     first, *others = view.order
     rest = [f"{counts[model]:,} of {view.models[model]}" for model in others]
-    return joined([f"{several(counts[first], noun)} of {view.models[first]}", *rest], 3)
+    return joined([f"{view.several(counts[first], 'replicate')} of {view.models[first]}", *rest], 3)
 
 
-def _scope(view: View) -> str:
+def _scope(view: View) -> Iterator[str]:
     """Which question was answered, and which was not."""
-    study = view.study
-    if study.from_results and not study.folds:
-        return "This judges the methods on more data sets like these."
+    study, needs = view.study, {metric.needs for metric in view.metrics}
     if study.folds:
-        text = "This judges training methods, as if trained afresh, and no one fitted model."
-    elif _has_replicates(view):
-        replicates, rows = plural(view.noun("replicate")), plural(view.noun("row"))
-        text = f"This judges new {replicates} on more {rows} like these."
+        yield "This judges training methods, as if trained afresh, and no one fitted model."
+    elif study.from_results:
+        yield "This judges the methods on more data sets like these."
+    elif view.most_replicates > 1:
+        yield f"This judges new {view.plural['replicate']} on more {view.plural['row']} like these."
     else:
-        text = "This judges fitted models on more rows like these, not as if trained again."
-    if study.from_results or not view.noun("positive"):
-        return text
-    if all(metric.needs != "probabilities" for metric in view.metrics):
-        text += (
-            " Calibration was not judged: a model can rank well and still give probabilities "
-            "that are wrong."
-        )
-    if study.clusters and not study.groups and any(m.needs == "ranks" for m in view.metrics):
-        text += (
-            " Pairs of rows from different clusters count; to rank rows only inside each one, use "
-            f"{option('within')}."
-        )
-    return text
+        yield "This judges fitted models on more rows like these, not as if trained again."
+    if study.from_results or not view.noun["positive"]:
+        return
+    if "probabilities" not in needs:
+        reason = "a model can rank well and still give probabilities that are wrong"
+        yield f"Calibration was not judged: {reason}."
+    if study.clusters and not study.groups and "ranks" in needs:
+        remedy = f"to rank rows only inside each one, use {option('within')}"
+        yield f"Pairs of rows from different clusters count; {remedy}."
 
 
 def methods_paragraph(views: Views, gate: Gate | None = None) -> tuple[str, list[str]]:
     """A paragraph for a paper, and its references."""
     view = views.apart
-    sentences = [*_design(view), *_errors(view), *_pooling(views)]
+    sentences = [*_design(view), *_errors(view), *_pooling(views.main)]
     if views.validation is not None:
         sentences += validation.methods(views.main, views.validation)
-    if views.results.cutoffs is not None:
-        sentences += cutoffs.methods(view, views.results.cutoffs)
+    if views.cutoffs is not None:
+        sentences += cutoffs.methods(view, views.cutoffs)
     if view.has_pairs:
         sentences += _tests(views.main, gate)
     if view.study.slices and view.results.tables.analysis is not None:
@@ -198,11 +186,8 @@ def methods_paragraph(views: Views, gate: Gate | None = None) -> tuple[str, list
             "Each subgroup was compared with all other observations, with p-values adjusted for "
             "the number of subgroups."
         )
-    sentences.append(
-        f"Confidence intervals are two-sided, at {percent(view.options.level)}. The analysis used "
-        f"aucdiff {__version__}."
-    )
-    paragraph = visible(" ".join(sentences))
+    sentences.append(f"Confidence intervals are two-sided, at {view.level}.")
+    paragraph = visible(f"{' '.join(sentences)} The analysis used aucdiff {__version__}.")
     papers = [paper for citation, paper in PAPERS.items() if citation in paragraph]
     papers += [paper for metric in view.metrics for paper in metric.papers]
     papers += [paper for metric in _with_named_variance(view) for paper in metric.classic_papers]
@@ -210,92 +195,76 @@ def methods_paragraph(views: Views, gate: Gate | None = None) -> tuple[str, list
     return paragraph, sorted({paper.partition(").")[0]: paper for paper in papers}.values())
 
 
-def _design(view: View) -> list[str]:
-    study, noun = view.study, view.noun("row").replace("row", "observation")
+def _design(view: View) -> Iterator[str]:
+    study, noun = view.study, view.noun["row"].replace("row", "observation")
     by = list(dict.fromkeys(metric.sentence for metric in view.metrics))
-    subject = several(len(study.models), view.noun("model"))
-    if _has_replicates(view):
+    subject = view.several(len(study.models), "model")
+    if view.most_replicates > 1:
         subject += f", with {_replicates(view)},"
     if not study.from_results:
         subject += f" on {several(study.rows, noun)}"
     if study.datasets:
-        subject += f" in {several(len(study.datasets), view.dataset)}"
-    sentences = [f"We assessed {subject} by {joined(by, len(by))}."]
-    positives, total = view.sizes[view.places.main, 0].sum(), view.sizes[view.places.main].sum()
-    if view.follow_up is not None:
-        sentences += follow_up.methods(view, view.follow_up)
-    elif (outcome := view.results.outcome) and (sentence := outcome.methods_sentence()):
-        sentences.append(sentence)
-    elif view.noun("positive") and not np.isnan(positives):
-        sentences.append(
-            f"The outcome occurred in {positives:,.0f} of the {several(total, noun)} analysed "
-            f"({100 * positives / total:.3g}%)."
+        subject += f" in {view.datasets}"
+    yield f"We assessed {subject} by {joined(by, len(by))}."
+    events, others = (
+        view.count(side)[view.places.main].sum() for side in ("positives", "negatives")
+    )
+    if view.follow_up:
+        yield from follow_up.methods(view)
+    elif sentence := view.results.outcome.methods_sentence():
+        yield sentence
+    elif view.noun["positive"] and not np.isnan(total := events + others):
+        share = (
+            f"{events:,.0f} of the {several(total, noun)} analysed ({100 * events / total:.3g}%)"
         )
-    if study.dropped:
-        verb = "was" if study.dropped == 1 else "were"
-        sentences.append(f"A further {several(study.dropped, noun)} {verb} excluded.")
+        yield f"The outcome occurred in {share}."
+    if dropped := study.dropped:
+        yield f"A further {several(dropped, noun)} {'was' if dropped == 1 else 'were'} excluded."
     elif view.validating:
-        sentences.append(f"No {noun} was excluded.")
-    if view.options.xlim not in (None, WHOLE):
-        left, right = view.options.xlim or WHOLE
-        sentences.append(
-            f"Areas are partial, from {left:g} to {right:g}: at most {right - left:g}."
+        yield f"No {noun} was excluded."
+    if view.options.xlim is not None:
+        left, right = view.options.xlim
+        yield f"Areas are partial, from {left:g} to {right:g}: at most {right - left:g}."
+    if (by_class := view.present[view.places.along("class_name")].any(axis=0)).any():
+        # The metrics are named if others are taken over all classes at once.
+        each = (
+            "Each" if by_class.all() else f"For {joined([*compress(view.titles, by_class)])}, each"
         )
-    sentences += _classes(view)
+        way = "was scored on its own" if study.several_labels else "was set against the rest"
+        yield f"{each} {view.noun['class_name']} {way}, and {_AVERAGES[view.options.average]}."
     if study.groups:
-        sentences.append(_groups(view))
+        given = view.options.group_weights
+        ways = joined(_ways(view, lambda metric: _GROUP_WEIGHTS[given or metric.group_weights]))
+        within = f"within each of {study.groups:,} groups"
+        yield f"Each measure was computed {within}, and averaged {ways}."
     if study.weighted:
-        sentences.append("Observations were weighted by their sampling weights.")
+        yield "Observations were weighted by their sampling weights."
     if view.results.predictions is not None and (columns := names(view.results.predictions.slices)):
-        sentences.append(f"The analysis was repeated in the subgroups of {joined(columns)}.")
-    return sentences
+        yield f"The analysis was repeated in the subgroups of {joined(columns)}."
 
 
-def _groups(view: View) -> str:
-    ways = by_answer(
-        range(len(view.metrics)),
-        lambda metric: _GROUP_WEIGHTS[
-            view.options.group_weights or view.metrics[metric].group_weights
-        ],
-    )
-    how = [f"{way} for {on_metrics(view, metrics)}" for way, metrics in ways.items()]
-    return (
-        f"Each measure was computed within each of {view.study.groups:,} groups, and averaged "
-        f"{joined(how if len(ways) > 1 else list(ways))}."
-    )
+def _ways(view: View, way_of: Callable[[Metric], str]) -> list[str]:
+    """Each with the metrics that it is for, unless one is for all."""
+    ways = gathered(range(len(view.metrics)), lambda metric: way_of(view.metrics[metric]))
+    return [f"{way} for {view.titled(own)}" if len(ways) > 1 else way for way, own in ways.items()]
 
 
-def _classes(view: View) -> list[str]:
-    """It names the metrics, if others are taken over all classes at once."""
-    by_class = view.present[view.places.along("class_name")].sum(axis=0) > 0
-    if not by_class.any():
-        return []
-    titles = [title for title, apart in zip(view.titles, by_class, strict=True) if apart]
-    start = "Each" if by_class.all() else f"For {joined(titles)}, each"
-    way = (
-        "label was scored on its own"
-        if view.study.several_labels
-        else "class was set against the rest"
-    )
-    return [f"{start} {way}, and {_AVERAGES[view.options.average]}."]
-
-
-def _errors(view: View) -> list[str]:
+def _errors(view: View) -> Iterator[str]:
     """Where the standard errors and the intervals of single values came from."""
-    study, classic = view.study, view.options.is_classic
+    study, is_plain = view.study, view.options.is_classic or view.study.from_results
     if study.folds:
         count = f"{'up to ' if len(study.datasets) > 1 else ''}{study.folds:,}"
-        sentences = [
+        yield (
             f"Values were averaged over {count} {_RESAMPLING[study.resampling]}. Standard errors "
             "came from the variance between these, corrected for the overlap of training sets "
             "(Nadeau and Bengio 2003)."
-        ]
-        if not (classic or study.from_results):
-            sentences.append("That variance was taken to be no less than their observations imply.")
+        )
+        if not is_plain:
+            yield "That variance was taken to be no less than their observations imply."
     elif study.from_results:
-        return []
+        return
     elif study.groups:
-        sentences = ["Standard errors treated the groups as the sampled units."]
+        yield "Standard errors treated the groups as the sampled units."
     else:
         sentence = "Standard errors came from each observation's influence on the estimate"
         if study.clusters:
@@ -304,32 +273,27 @@ def _errors(view: View) -> list[str]:
                 sentence += " (Obuchowski 1997)"
         elif named := _with_named_variance(view):
             sentence += f", which is {joined([metric.classic_sentence for metric in named])}"
-        sentences = [f"{sentence}."]
-    if _has_replicates(view):
-        replicates = plural(view.noun("replicate"))
-        rows = plural(view.noun("row").replace("row", "observation"))
-        sentence = (
+        yield f"{sentence}."
+    if view.most_replicates > 1:
+        replicates, rows = (
+            view.plural["replicate"],
+            view.plural["row"].replace("row", "observation"),
+        )
+        paired = "paired" if study.paired_replicates else "not paired"
+        pairing = f", with {replicates} {paired} between {view.plural['model']}"
+        yield (
             f"Values were averaged over {replicates}, and both {rows} and {replicates} were "
             "treated as random (Obuchowski and Rockette 1995; Hillis 2007)"
+            f"{pairing if view.has_pairs else ''}."
         )
-        if view.has_pairs:
-            pairing = "paired" if study.paired_replicates else "not paired"
-            sentence += f", with {replicates} {pairing} between {plural(view.noun('model'))}"
-        sentences.append(f"{sentence}.")
     if study.imputations:
-        sentences.append(
-            f"Results on {study.imputations:,} imputations were combined by Rubin's rules "
-            "(Barnard and Rubin 1999)."
-        )
-    if classic or study.from_results:
-        distribution = (
-            "t" if study.folds or study.imputations or _has_replicates(view) else "normal"
-        )
-        return [*sentences, f"Intervals used the {distribution} distribution."]
-    kinds = by_answer(range(len(view.metrics)), lambda metric: _interval(view.metrics[metric]))
-    if len(kinds) > 1:
-        kinds = {f"{kind} for {on_metrics(view, own)}": own for kind, own in kinds.items()}
-    return [*sentences, f"Single values were given {'; '.join(kinds)}."]
+        rules = "Rubin's rules (Barnard and Rubin 1999)"
+        yield f"Results on {study.imputations:,} imputations were combined by {rules}."
+    if is_plain:
+        is_t = study.folds or study.imputations or view.most_replicates > 1
+        yield f"Intervals used the {'t' if is_t else 'normal'} distribution."
+    else:
+        yield f"Single values were given {'; '.join(_ways(view, _interval))}."
 
 
 def _interval(metric: Metric) -> str:
@@ -343,88 +307,85 @@ def _interval(metric: Metric) -> str:
 def _with_named_variance(view: View) -> list[Metric]:
     """The metrics whose variance is just that of a well-known paper."""
     study = view.study
-    other_design = study.folds or study.groups or study.clusters or study.weighted
-    if not view.options.is_classic or other_design or study.from_results:
-        return []
-    return [metric for metric in view.metrics if metric.classic_sentence]
+    is_other = study.folds or study.groups or study.clusters or study.weighted or study.from_results
+    metrics = view.metrics if view.options.is_classic and not is_other else ()
+    return [metric for metric in metrics if metric.classic_sentence]
 
 
-def _pooling(views: Views) -> list[str]:
-    study, noun = views.main.study, views.main.dataset
-    if not views.main.results.is_pooled:
-        return [f"Each {views.main.dataset} was analysed on its own."] if study.datasets else []
-    prediction = f"A prediction interval gives the range for a new {noun} (Higgins et al. 2009)."
-    if study.from_results and not study.folds:
-        return ["Data sets were averaged with equal weights and t intervals.", prediction]
-    how = "weights based on their sizes and a robust variance (Bell and McCaffrey 2002)"
-    if views.main.options.is_classic:
-        how = "restricted maximum likelihood and t intervals (Hartung and Knapp 2001)"
-    return [f"The {plural(noun)} were pooled in a random-effects model, with {how}.", prediction]
+def _pooling(view: View) -> Iterator[str]:
+    noun = view.noun["dataset"]
+    if not view.results.is_pooled:
+        if view.study.datasets:
+            yield f"Each {noun} was analysed on its own."
+        return
+    if view.study.from_results and not view.study.folds:
+        yield "Data sets were averaged with equal weights and t intervals."
+    else:
+        how = "weights based on their sizes and a robust variance (Bell and McCaffrey 2002)"
+        if view.options.is_classic:
+            how = "restricted maximum likelihood and t intervals (Hartung and Knapp 2001)"
+        yield f"The {view.plural['dataset']} were pooled in a random-effects model, with {how}."
+    yield f"A prediction interval gives the range for a new {noun} (Higgins et al. 2009)."
 
 
-def _tests(view: View, gate: Gate | None) -> list[str]:
-    noun, reference = view.noun("model"), view.options.reference
+def _tests(view: View, gate: Gate | None) -> Iterator[str]:
+    noun, models = view.noun["model"], view.plural["model"]
     if view.reference is not None:
-        reference = view.models[view.reference]
-        compared = f"Each other {noun} was compared with {reference}"
+        compared = f"Each other {noun} was compared with {view.models[view.reference]}"
     elif view.by_leader:
         compared = f"Each {noun} was compared with the leading one"
     else:
-        compared = f"The {plural(noun)} were compared in pairs"
+        compared = f"The {models} were compared in pairs"
     if view.options.is_classic or view.study.from_results:
-        sentences = [f"{compared} by two-sided paired tests."]
+        yield f"{compared} by two-sided paired tests."
     else:
-        sentences = [
+        yield (
             f"{compared} by an extension of Tango's score test for paired data (Tango 1998), which "
             "gives both the two-sided p-value of a difference and, by inversion, its interval."
-        ]
-    sentences += _adjustment(view)
+        )
+    yield from _adjustment(view)
     if view.marks_best:
-        sentences.append(
+        yield (
             f"The leading {noun} was also given a simultaneous interval (Šidák 1967), which allows "
             "for its having been selected."
         )
     if margins := [
-        f"{view.margin(m):g} in {view.titles[m]}" for m in view.ranked if view.margin(m)
+        f"{view.margins[m]:g} in {view.titles[m]}" for m in view.ranked if view.margins[m]
     ]:
-        sentences.append(
-            f"The margin was {in_words(margins)}. Two {plural(noun)} were called equivalent if "
-            "they did not differ significantly and the interval of their difference lay within "
-            "the margin on both sides."
+        yield (
+            f"The margin was {in_words(margins)}. Two {models} were called equivalent if they did "
+            "not differ significantly and the interval of their difference lay within the margin "
+            "on both sides."
         )
-        if reference is not None:
-            sentences.append(
-                f"One was non-inferior to {reference} if that interval excluded a loss as large as "
-                f"the margin, which is a one-sided test at {percent(round(view.alpha / 2, 12))}."
-            )
+    if margins and view.reference is not None:
+        yield (
+            f"One was non-inferior to {view.models[view.reference]} if that interval excluded a "
+            "loss as large as the margin, which is a one-sided test at "
+            f"{percent(round(view.alpha / 2, 12))}."
+        )
     if gate is not None:
         kind = "superiority" if gate.requirement == "better" else "non-inferiority"
-        sentences.append(
+        yield (
             f"The requirement was {kind} on every measure that was compared, in a sample so large "
             "that errors too rare to have appeared in it could not undo that (Hanley and "
             "Lippman-Hand 1983)."
         )
-    return sentences
 
 
-def _adjustment(view: View) -> list[str]:
-    if view.by_leader and view.options.adjust != "none":
-        return [
-            "P-values, but not intervals, allowed for multiple comparisons with the best "
-            "(Hsu 1984)."
-        ]
+def _adjustment(view: View) -> Iterator[str]:
+    start, gaps = "P-values, but not intervals,", view.gaps
     # Pairs that are identical, or too thin to test, do not count.
-    gaps = view.gaps
     family = (gaps.place * len(view.metrics) + gaps.metric)[gaps.table["p_adjusted"].notna()]
     sizes = np.unique(family, return_counts=True)[1]
-    if sizes.max(initial=0) < 2:
-        return []
-    pairs = f"the {sizes[0]:,} pairs tested"
-    if sizes.min() < sizes.max():
-        pairs = f"the pairs tested (at most {sizes.max():,})"
-    if len(view.ranked) > 1:
-        pairs += " on each measure"
-    if view.options.adjust == "none":
-        return [f"P-values were not adjusted for {pairs}."]
-    method = _ADJUSTMENTS[view.options.adjust]
-    return [f"P-values, but not intervals, were adjusted by {method} for {pairs}."]
+    if view.by_leader and view.options.adjust != "none":
+        yield f"{start} allowed for multiple comparisons with the best (Hsu 1984)."
+    elif (most := sizes.max(initial=0)) > 1:
+        pairs = (
+            f"pairs tested (at most {most:,})" if sizes.min() < most else f"{most:,} pairs tested"
+        )
+        if len(view.ranked) > 1:
+            pairs += " on each measure"
+        if view.options.adjust == "none":
+            yield f"P-values were not adjusted for the {pairs}."
+        else:
+            yield f"{start} were adjusted by {_ADJUSTMENTS[view.options.adjust]} for the {pairs}."

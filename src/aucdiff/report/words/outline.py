@@ -1,13 +1,11 @@
 """What is said about a comparison, in the order that it is said. Every format renders this."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from aucdiff.errors import for_command
-from aucdiff.metrics.risk_measures import comparable
-from aucdiff.report.document import Document, Fold, Section, Table, several, visible
-from aucdiff.report.results import Key
+from aucdiff.report.document import Document, Fold, Section, Table, section, several, visible
 from aucdiff.report.view import MOST_FOR_ALL_PAIRS, View, Views
 from aucdiff.report.words import cutoffs, follow_up, methods, remarks, tables, validation, verdicts
 from aucdiff.results.gate import Gate
@@ -15,48 +13,43 @@ from aucdiff.results.study import BELOW_CHANCE
 
 MODELS_IN_BRIEF = 10
 _REASONS_IN_BRIEF, _LEADING_FINDINGS = 3, 2
-_MOST_TALLIES = 4
 
 
 def content(
     views: Views, gate: Gate | None = None, *, folded: bool = True, for_paper: bool = False
 ) -> Document:
     """The whole report. `folded` adds detail that only a format which can hide it should show."""
-    main, places = views.main, views.main.leading_places
+    main, apart, places = views.main, views.apart, views.main.leading_places
     # In a paper, the detectable gap would read as power worked out after the fact.
     planning = not (for_paper or (gate is not None and gate.met))
     board = tables.leaderboard(main, places, range(len(main.metrics))) if places else None
     sections = []
-    if (found := views.results.cutoffs) is not None:
-        board = cutoffs.table(main, found)
+    if views.cutoffs is not None:
+        board = cutoffs.table(main, views.cutoffs)
         if main.has_pairs:
-            sections.append(_section("cutoff_gaps", cutoffs.gap_table(views.rates, found)))
-    if views.apart.follow_up is not None:
-        sections.append(_section("follow_up", follow_up.table(views.apart, views.apart.follow_up)))
+            sections.append(section("cutoff_gaps", cutoffs.gap_table(views.rates, views.cutoffs)))
+    if apart.follow_up:
+        sections.append(section("follow_up", follow_up.table(apart)))
     if views.validation is not None:
         decisions = validation.decision_table(main, views.validation)
-        sections.append(Section("validation", "Validation", tables=[decisions]))
+        sections.append(Section("validation", "Validation", decisions))
     if places and main.has_pairs:
         sections.append(_gaps(main, folded, planning))
     if main.results.is_pooled:
-        sections.append(_section("pooled", tables.spread_table(main)))
-    if (replicates := views.results.replicates) is not None:
-        sections.append(_section("replicates", tables.replicate_table(views.apart, replicates)))
+        sections.append(section("pooled", tables.spread_table(main)))
+    if views.results.replicates is not None:
+        sections.append(section("replicates", tables.replicate_table(apart)))
     for key, view in views.broken_down.items():
-        section = _section(key, tables.overview(view, key, has_bold=folded or for_paper))
+        table = tables.overview(view, key, has_bold=folded or for_paper)
+        # The headline or a finding has counted over the other places.
+        tallies = verdicts.tallies(view, key) if key == "class_name" or view is not main else []
         folds = tables.details(view, key, planning=planning) if folded else []
-        sections.append(replace(section, sentences=_tallies(views, key), folds=folds))
-    if (between := views.results.between_slices) is not None:
-        metrics = comparable(main.metrics) if main.validating else main.featured
-        table = tables.between_slices_table(views.apart, between, metrics)
-        sections.append(_section("between_slices", table))
+        sections.append(Section(key, table.title, table, tallies, folds))
+    if apart.between_slices:
+        sections.append(section("between_slices", tables.between_slices_table(apart)))
+    whole = _opening(views, gate, planning)
     return replace(
-        _opening(views, gate),
-        leaderboard=board,
-        findings=_findings(views, gate, planning),
-        sections=sections,
-        background=methods.background(views),
-        notes=_notes(views),
+        whole, leaderboard=board, sections=sections, background=methods.background(views)
     )
 
 
@@ -67,94 +60,84 @@ def brief(
 
     `verbose` is how its reader asks for the rest.
     """
-    main, notes = views.main, _notes(views)
-    findings = _findings(views, gate, planning=gate is None or not gate.met)
+    main, whole = views.main, _opening(views, gate, gate is None or not gate.met, most_reasons=1)
     closing = {"Data": methods.data(views.apart), "More": verbose}
-    document = replace(_opening(views, gate, 1), background=closing)
+    document = replace(whole, findings=[], notes=[], background=closing)
 
-    def add(*options: Document) -> None:
+    def add(options: Iterable[Document]) -> None:
+        """The first that fits, if any."""
         nonlocal document
         document = next(filter(fits, options), document)
 
-    def add_table(key: str, *options: Table) -> None:
-        shown = [t for t in options if main.options.margins or not tables.is_inconclusive(t)]
-        add(*(replace(document, sections=[*document.sections, _section(key, t)]) for t in shown))
+    def add_table(key: str, options: Iterable[Table]) -> None:
+        shown = (t for t in options if main.options.margins or not tables.is_inconclusive(t))
+        add(replace(document, sections=[*document.sections, section(key, t)]) for t in shown)
 
     if gate is not None:
-        add(replace(document, gate=verdicts.gate_passage(views.apart, gate, _REASONS_IN_BRIEF)))
-    places, boards = main.leading_places, []
-    if (found := views.results.cutoffs) is not None:
-        boards = [cutoffs.table(main, found, groups, brief=True) for groups in (3, 2, 1)]
-        document = replace(document, leaderboard=boards[-1])
+        add([replace(document, gate=verdicts.gate_words(views.apart, gate, _REASONS_IN_BRIEF))])
+    places = main.leading_places
+    if (found := views.cutoffs) is not None:
+        document = replace(document, leaderboard=cutoffs.table(main, found, 1, brief=True))
         if main.has_pairs:
-            gaps = _section("cutoff_gaps", cutoffs.brief_gap_table(main, views.rates))
-            add(replace(document, sections=[gaps]))
+            gaps = cutoffs.brief_gap_table(main, views.rates, found)
+            add([replace(document, sections=[section("cutoff_gaps", gaps)])])
+        add(
+            replace(document, leaderboard=cutoffs.table(main, found, n, brief=True)) for n in (3, 2)
+        )
     elif places:
         metrics = main.featured if main.validating else list(range(len(main.metrics)))
-        boards = [tables.leaderboard(main, places, m, MODELS_IN_BRIEF) for m in _fewer(metrics)]
-    add(*(replace(document, leaderboard=board) for board in boards))
-    for finding in findings[:_LEADING_FINDINGS]:
-        add(replace(document, findings=[*document.findings, finding]))
-    for note in notes:
-        add(replace(document, notes=[*document.notes, note]))
+        boards = (tables.leaderboard(main, places, m, MODELS_IN_BRIEF) for m in _fewer(metrics))
+        add(replace(document, leaderboard=board) for board in boards)
+    for finding in whole.findings[:_LEADING_FINDINGS]:
+        add([replace(document, findings=[*document.findings, finding])])
+    for note in whole.notes:
+        add([replace(document, notes=[*document.notes, note])])
     ranked = [metric for metric in tables.tested_metrics(main) if metric in main.featured]
     # The headline has said all of a single gap.
     is_said = len(main.models) == 2 and len(ranked) * len(places) == 1
-    if document.leaderboard and main.has_pairs and not is_said:
-        options = (
-            tables.gap_table(main, places, some, "deciding", models=MODELS_IN_BRIEF)
-            for some in _fewer(ranked)
-        )
-        add_table("gaps", *options)
-    if (replicates := views.results.replicates) is not None:
-        add_table("replicates", tables.replicate_table(views.apart, replicates, brief=True))
-    for finding in findings[_LEADING_FINDINGS:]:
-        add(replace(document, findings=[*document.findings, finding]))
+    if places and document.leaderboard and main.has_pairs and not is_said:
+        options = (tables.gap_table(main, places, m, MODELS_IN_BRIEF, 0) for m in _fewer(ranked))
+        add_table("gaps", options)
+    if views.results.replicates is not None:
+        add_table("replicates", [tables.replicate_table(views.apart, brief=True)])
+    for finding in whole.findings[_LEADING_FINDINGS:]:
+        add([replace(document, findings=[*document.findings, finding])])
     for key, view in views.broken_down.items():
         if key != "horizon" or document.leaderboard is None:
-            add_table(key, tables.overview(view, key, tables.FEW_PLACES))
-    rest = "the rest"
-    if len(document.notes) < len(notes):
-        rest += f", with {several(len(notes) - len(document.notes), 'more note')}"
+            add_table(key, [tables.overview(view, key, tables.FEW_PLACES)])
+    left_out = len(whole.notes) - len(document.notes)
+    rest = f"the rest, with {several(left_out, 'more note')}" if left_out else "the rest"
     return replace(document, background={**closing, "More": f"{verbose} has {rest}."})
 
 
-def _fewer(metrics: list[int]) -> Iterator[list[int]]:
+def _fewer(metrics: list[int]) -> list[list[int]]:
     """All, and then ever fewer of the first."""
-    counts = [len(metrics), *(count for count in (12, 6, 4, 3, 2, 1) if count < len(metrics))]
-    return (metrics[:count] for count in counts)
+    return [metrics, *(metrics[:count] for count in (12, 6, 4, 3, 2, 1) if count < len(metrics))]
 
 
-def _section(key: str, table: Table) -> Section:
-    return Section(key, table.title, tables=[table])
-
-
-def _opening(views: Views, gate: Gate | None, most_reasons: int = 10) -> Document:
-    if views.results.cutoffs is not None:
-        verdict = cutoffs.verdict(views.main, views.rates, views.results.cutoffs)
-    elif views.validation is None:
-        verdict = [verdicts.headline(views.main)]
+def _opening(views: Views, gate: Gate | None, planning: bool, most_reasons: int = 10) -> Document:
+    """All but the tables and the background."""
+    main = views.main
+    if views.cutoffs is not None:
+        verdict = cutoffs.verdict(main, views.rates, views.cutoffs)
+    elif views.validation is not None:
+        verdict = validation.verdict(main, views.validation)
     else:
-        verdict = validation.verdict(views.main, views.validation)
+        verdict = [verdicts.headline(main)]
+    notes = dict.fromkeys([*views.results.notes, *main.results.notes])
     return Document(
         title=methods.title(views),
-        gate=None if gate is None else verdicts.gate_passage(views.apart, gate, most_reasons),
-        gate_met=gate is not None and gate.met,
-        verdict=verdicts.turned_scores(views.main) + verdict,
+        gate=None if gate is None else verdicts.gate_words(views.apart, gate, most_reasons),
+        verdict=verdicts.turned_scores(main) + verdict,
+        findings=[verdicts.headline(main)] if views.cutoffs else _findings(views, gate, planning),
+        # The verdict speaks of models below chance.
+        notes=[visible(note) for note in notes if not note.startswith(BELOW_CHANCE)],
     )
-
-
-def _notes(views: Views) -> list[str]:
-    notes = dict.fromkeys([*views.results.notes, *views.main.results.notes])
-    # The verdict has spoken of that.
-    return [visible(note) for note in notes if not note.startswith(BELOW_CHANCE)]
 
 
 def _findings(views: Views, gate: Gate | None, planning: bool) -> list[str]:
     """The weightiest first."""
     main, parts = views.main, views.broken_down
-    if views.results.cutoffs is not None:
-        return [verdicts.headline(main)]
     sentences = follow_up.observed_and_predicted(main)
     if views.validation is None:
         sentences += remarks.no_skill(main)
@@ -170,42 +153,26 @@ def _findings(views: Views, gate: Gate | None, planning: bool) -> list[str]:
     if gate is None:  # which has answered that
         sentences += remarks.margins(main)
     sentences += remarks.new_dataset(main) + remarks.alone_right(main)
-    if not main.validating:
-        sentences += verdicts.other_answers(main)
-        for key, view in parts.items():
-            if key == "class_name" or (key != "horizon" and not main.has_pairs):
-                sentences += remarks.weakest(view, key)
-        sentences += remarks.between_slices(main, [main.subject], main.featured)[0]
+    if main.validating:
+        return sentences + remarks.replicate_share(views.apart)
+    sentences += verdicts.other_answers(main)
+    for key, view in parts.items():
+        if key == "class_name" or (key != "horizon" and not main.has_pairs):
+            sentences += remarks.weakest(view, key)
+    sentences += remarks.between_slices(main, [main.subject])[0]
     sentences += remarks.replicate_share(views.apart)
-    if planning and not main.validating:
-        sentences += remarks.detectable(main)
-    return sentences
+    return sentences + remarks.detectable(main) if planning else sentences
 
 
 def _gaps(view: View, folded: bool, planning: bool) -> Section:
-    metrics, places = tables.tested_metrics(view), view.leading_places
-    if view.validating and len(view.models) > 2:
+    metrics, places, count = tables.tested_metrics(view), view.leading_places, len(view.models)
+    if view.validating and count > 2:
         metrics = [metric for metric in view.featured if metric in metrics]
     table, folds = tables.gap_table(view, places, metrics, planning=planning), []
-    has_more = view.reference is None and len(view.models) > MOST_FOR_ALL_PAIRS
-    if folded and has_more and not view.by_leader:
-        whole = tables.gap_table(view, places, metrics, "all", planning=planning)
-        folds = [Fold("All pairs", "", [replace(whole, title="")])]
-    return replace(_section("gaps", table), folds=folds)
-
-
-def _tallies(views: Views, key: Key) -> list[str]:
-    """Counts over the places, unless the headline or a finding has given them."""
-    view = views.broken_down[key]
-    if key in ("slice", "horizon") or (key == "dataset" and view is views.main):
-        return []
-    if view.validating or not (view.is_tested or view.has_pairs):
-        return []
-    places, noun = view.places.along(key), view.nouns(key)[1]
-    metrics = [metric for metric in view.featured if view.present[places, metric].any()]
-    answers = verdicts.by_answer(metrics, lambda m: verdicts.tally(view, places, m, noun))
-    sentences = [f"On {verdicts.on_metrics(view, ms)}, {words}." for words, ms in answers.items()]
-    return sentences[:_MOST_TALLIES]
+    if folded and view.reference is None and count > MOST_FOR_ALL_PAIRS and not view.by_leader:
+        whole = tables.gap_table(view, places, metrics, all_up_to=count, planning=planning)
+        folds = [Fold("All pairs", "", [whole])]
+    return Section("gaps", table.title, table, folds=folds)
 
 
 def with_methods(views: Views, gate: Gate | None, *, folded: bool) -> Document:

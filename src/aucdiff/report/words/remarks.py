@@ -1,18 +1,14 @@
 """The few sentences under the leaderboard: what a reader should know beyond who leads."""
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 
 from aucdiff.array_types import Flags
-from aucdiff.report.document import joined, p_equals, percent, plural, several
+from aucdiff.report.document import FEW_NAMES, agreeing, gathered, joined, p_equals
 from aucdiff.report.results import Key
-from aucdiff.report.view import BETTER, EQUIVALENT, INCONCLUSIVE, SAME, WORSE, Pair, View
-from aucdiff.report.words.verdicts import (
-    MOST_NAMED,
-    by_answer,
-    on_metrics,
-)
+from aucdiff.report.view import BETTER, EQUIVALENT, INCONCLUSIVE, SAME, WORSE, View
 from aucdiff.results.findings import clear_among_metrics, clear_among_slices
 
 _MOST_MODELS, _MOST_SLICES, _MOST_SLICES_COMPARED = 8, 5, 13
@@ -21,9 +17,8 @@ _MOST_MODELS, _MOST_SLICES, _MOST_SLICES_COMPARED = 8, 5, 13
 def no_skill(view: View) -> list[str]:
     """A ranking means little if nothing in it beats a model that knows nothing."""
     metric, main = view.first_metric, view.places.main
-    if not view.has_pairs or np.isnan((view.lower + view.baseline)[:, main, metric]).all():
-        return []
-    if (view.side[:, main, metric] > 0).any():
+    is_untested = np.isnan((view.estimates["lower"] + view.baseline)[:, main, metric]).all()
+    if not view.has_pairs or is_untested or (view.side[:, main, metric] > 0).any():
         return []
     title = view.metrics[metric].baseline_title
     return [f"On {view.titles[metric]}, no model is clearly better than {title}."]
@@ -31,28 +26,20 @@ def no_skill(view: View) -> list[str]:
 
 def margins(view: View) -> list[str]:
     """For each model: is it worse than the reference, or the leader, by enough to matter?"""
-    metrics = [metric for metric in view.ranked if view.margin(metric) is not None]
-    sentences = []
-    for place in view.leading_places if view.has_pairs else []:
-        for model in view.shown_models(_MOST_MODELS):
-            against: dict[int, list[int]] = {}
-            for metric in metrics:
-                leader = view.ranking(metric, place)[0]
-                rival = leader if view.reference is None else view.reference
-                against.setdefault(rival, []).append(metric)
-            against.pop(model, None)
-            for rival, own in against.items():
-                answers = by_answer(own, partial(_margin_answer, view, (model, rival), place))
-                clauses = [f"on {on_metrics(view, ms)}, {words}" for words, ms in answers.items()]
+    metrics, sentences = [metric for metric in view.ranked if view.margins[metric]], []
+    for place, model in product(view.leading_places, view.shown_models(_MOST_MODELS)):
+        for rival, own in gathered(metrics, partial(view.anchor, place=place)).items():
+            if rival != model:
+                answers = gathered(own, partial(_margin_answer, view, (model, rival), place))
+                clauses = [f"on {view.titled(ms)}, {words}" for words, ms in answers.items()]
                 subject = f"{view.models[model]} against {view.label(rival, place)}"
                 sentences.append(f"{subject}: {'; '.join(clauses)}.")
     return sentences
 
 
-def _margin_answer(view: View, pair: Pair, place: int, metric: int) -> str:
-    gap, margin = view.gaps.gap(*pair, place, metric), view.margin(metric)
-    assert margin is not None
-    least, most = sorted([-view.sign(metric) * gap.lower, -view.sign(metric) * gap.upper])  # loss
+def _margin_answer(view: View, pair: tuple[int, int], place: int, metric: int) -> str:
+    gap, margin = view.gaps.of(pair, place, metric), view.margins[metric]
+    least, most = sorted(-view.metrics[metric].sign * end for end in (gap.lower, gap.upper))  # loss
     if np.isnan(most):
         return f"there is too little data to rule out a loss of {margin:g}"
     if gap.verdict == BETTER:
@@ -73,29 +60,24 @@ def _margin_answer(view: View, pair: Pair, place: int, metric: int) -> str:
 
 def detectable(view: View) -> list[str]:
     """How large a gap the undecided comparisons could have shown."""
-    sizes, hopeless = [], []
+    sizes, hopeless, sentences = [], [], []
     for metric in view.ranked if view.has_pairs else []:
         gaps = [
-            view.gaps.gap(*pair, place, metric)
+            view.gaps.of(pair, place, metric)
             for place in view.leading_places
-            for pair in view.deciding_pairs(metric, place)[:_MOST_MODELS]
+            for pair in view.pairs(metric, place, all_up_to=0)[:_MOST_MODELS]
         ]
-        found = np.array([gap.detectable for gap in gaps if gap.verdict == INCONCLUSIVE])
+        found = [gap.detectable for gap in gaps if gap.verdict == INCONCLUSIVE]
         if np.isfinite(found).any():
             sizes.append(f"{view.number(np.nanmin(found), metric)} in {view.titles[metric]}")
-        elif len(found):
+        elif found:
             hopeless.append(metric)
-    sentences = []
     if sizes:
-        sentences.append(
-            "Inconclusive does not mean alike: these data could reliably show only a gap of at "
-            f"least {joined(sizes[:MOST_NAMED])}."
-        )
+        least = f"these data could reliably show only a gap of at least {joined(sizes[:FEW_NAMES])}"
+        sentences.append(f"Inconclusive does not mean alike: {least}.")
     if hopeless:
-        sentences.append(
-            f"On {on_metrics(view, hopeless)}, these data are too few to show any gap reliably, "
-            "however large."
-        )
+        words = "these data are too few to show any gap reliably, however large"
+        sentences.append(f"On {view.titled(hopeless)}, {words}.")
     return sentences
 
 
@@ -105,7 +87,7 @@ def alone_right(view: View) -> list[str]:
         return []
     pair = view.pairs(view.first_metric)[0]
     (a, b), (only_a, only_b) = view.named(pair), view.alone_right[pair]
-    rows = several(only_a, view.noun("row"))
+    rows = view.several(only_a, "row")
     if len(view.models) > 2:
         return [f"{a} was right and {b} wrong on {rows}, and the reverse on {only_b:,}."]
     return [f"{a} alone was right on {rows}, and {b} alone on {only_b:,}."]
@@ -115,52 +97,43 @@ def new_dataset(view: View) -> list[str]:
     """What the pooled result promises elsewhere, and how often the gap went each way."""
     if not view.results.is_pooled or len(view.places.main) > 1:
         return []
-    metric, kind = view.first_metric, f"({percent(view.options.level)} prediction interval)"
-    if not view.has_pairs:
-        lower, upper = (view.column(f"prediction_{e}")[0, 0, metric] for e in ("lower", "upper"))
-        sentence = (
-            f"At a new {view.dataset}, expect the {view.titles[metric]} of {view.models[0]} to lie "
-            f"from {view.span(lower, upper, metric)} {kind}."
-        )
-        return [] if np.isnan(lower) else [sentence]
-    pair = view.pairs(metric)[0]
-    gap, (a, b) = view.gaps.gap(*pair, 0, metric), view.named(pair)
-    if gap.verdict == SAME or np.isnan(gap.wins):
-        return []
-    sentence = (
-        f"On {view.titles[metric]}, {a} is ahead of {b} in {gap.wins:,.0f} of "
-        f"{several(len(view.study.datasets), view.dataset)} and behind in {gap.losses:,.0f}."
+    metric, title = view.first_metric, view.titles[view.first_metric]
+    own = view.contrast(view.pairs(metric)[0] if view.has_pairs else (0,), 0, metric)
+    start, is_predicted = (
+        f"At a new {view.noun['dataset']}, expect",
+        not np.isnan(own.prediction_lower),
     )
-    if np.isnan(gap.prediction_lower):
-        return [sentence]
-    limits = view.span(gap.prediction_lower, gap.prediction_upper, metric)
-    either = gap.prediction_lower < 0 < gap.prediction_upper
-    ending = ", so either could be ahead there." if either else "."
-    return [f"{sentence} At a new {view.dataset}, expect a gap from {limits} {kind}{ending}"]
+    limits = f"from {own.prediction} ({view.level} prediction interval)"
+    if not view.has_pairs:
+        return [f"{start} the {title} of {view.models[0]} to lie {limits}."] if is_predicted else []
+    if own.verdict == SAME or np.isnan(own.wins):
+        return []
+    (a, b), total = view.named(own.models), view.datasets
+    sentence = f"On {title}, {a} is ahead of {b} in {own.wins:,.0f} of {total} and behind in "
+    sentence += f"{own.losses:,.0f}."
+    if own.prediction_lower < 0 < own.prediction_upper:
+        limits += ", so either could be ahead there"
+    return [f"{sentence} {start} a gap {limits}." if is_predicted else sentence]
 
 
 def replicate_share(view: View) -> list[str]:
     """Whether more replicates or more rows would narrow the result."""
-    if max(view.study.replicates.values(), default=1) == 1:
+    if view.most_replicates == 1:
         return []
     metric, main = view.first_metric, view.places.main
-    if view.has_pairs:
-        pair = view.pairs(metric)[0]
-        shares = np.array([view.gaps.gap(*pair, place, metric).replicate_share for place in main])
-        subject = f"the {view.titles[metric]} gap between {joined(view.named(pair))}"
-    else:
-        shares = view.column("replicate_share")[view.order[0], main, metric]
-        subject = f"the {view.titles[metric]} of {view.models[view.order[0]]}"
+    models = view.pairs(metric)[0] if view.has_pairs else (view.order[0],)
+    shares = [view.contrast(models, place, metric).replicate_share for place in main]
     if np.isnan(shares).all():
         return []
-    share = float(np.nanmedian(shares))
-    replicates, rows = plural(view.noun("replicate")), plural(view.noun("row"))
+    share, replicates, rows = np.nanmedian(shares), view.plural["replicate"], view.plural["row"]
     advice = "it would take more of both to narrow it much"
     if not 1 / 3 <= share <= 2 / 3:
         more, less = (replicates, rows) if share > 1 / 2 else (rows, replicates)
         advice = f"more {more} would help more than more {less}"
+    whose = f"{'gap between' if view.has_pairs else 'of'} {joined(view.named(models))}"
     return [
-        f"Of the uncertainty in {subject}, {'typically ' if len(main) > 1 else ''}{share:.0%} "
+        f"Of the uncertainty in the {view.titles[metric]} {whose}, "
+        f"{'typically ' if len(main) > 1 else ''}{share:.0%} "
         f"comes from the {replicates} and {1 - share:.0%} from the {rows}, so {advice}."
     ]
 
@@ -173,14 +146,14 @@ def weak_slices(view: View) -> list[str]:
     slices = view.places.along("slice")
     if not (len(slices) and view.has_pairs and view.is_tested):
         return []
-    gaps, among = view.gaps, several(len(slices), view.nouns("slice")[0])
-    models, beyond, rival = view.order[:1], "", "a rival"
+    gaps, among = view.gaps, view.several(len(slices), "slice")
     if view.reference is None:
         holds = gaps.is_clear & clear_among_slices(gaps.table, view.options.level)
-        rival = view.models[view.order[1]] if len(view.models) == 2 else rival
+        rival = view.models[view.order[1]] if len(view.models) == 2 else "a rival"
+        models, beyond = view.order[:1], ""
     else:
         holds = gaps.table["clearly_worse"].to_numpy(bool)
-        models, rival = [a for a, _ in view.pairs(view.first_metric)], view.models[view.reference]
+        models, rival = [a for a, _ in view.all_pairs()], view.models[view.reference]
         beyond = " by more than the margin" if view.options.margins else ""
     counts = np.isin(gaps.place, slices) & np.isin(gaps.metric, view.featured)
     sure, unsure = [], []
@@ -208,29 +181,21 @@ def _slice_labels(view: View, rows: Flags) -> list[str]:
         found.setdefault(place, {})[metric] = None
     if len(view.ranked) == 1:
         return list(map(view.places.label, found))
-    return [f"{view.places.label(p)} ({on_metrics(view, list(ms))})" for p, ms in found.items()]
+    return [f"{view.places.label(p)} ({view.titled(list(ms))})" for p, ms in found.items()]
 
 
-def between_slices(
-    view: View, models: list[int], metrics: list[int]
-) -> tuple[list[str], list[str]]:
+def between_slices(view: View, models: list[int]) -> tuple[list[str], list[str]]:
     """For each model, the slice that stands out most from the other rows.
 
     First the models for which that gap's own test is clear, and then the others.
     """
-    likely: list[str] = []
-    unclear: list[str] = []
     # Each slice takes a pass over all the rows, so many are left to the full report's table.
-    if (
-        len(view.study.slices) > _MOST_SLICES_COMPARED
-        or (table := view.results.between_slices) is None
-    ):
-        return likely, unclear
-    titles = ("difference", "lower", "upper", "p_value", "p_adjusted")
-    columns = np.array([view.column(title, table) for title in titles])
-    slices, noun = view.places.along("slice"), view.nouns("slice")[1]
+    if len(view.study.slices) > _MOST_SLICES_COMPARED or not (found := view.between_slices):
+        return [], []
+    slices, metrics, likely, unclear = view.places.along("slice"), view.comparable, [], []
     for model in models:
-        p_values = columns[3:, model][:, slices][..., metrics]
+        at = model, slices[:, None], metrics
+        p_values = np.array([found["p_value"][at], found["p_adjusted"][at]])
         if np.isnan(p_values).all():
             continue
         is_clear = clear_among_metrics(p_values[1], view.options.level).sum(axis=0) > 0
@@ -238,60 +203,46 @@ def between_slices(
             p_values[..., np.arange(len(metrics)) != is_clear.argmax()] = np.nan
         # A column's two levels share one test, and then the worse of them is named.
         merit = np.column_stack([view.merit(model, slices, metric) for metric in metrics])
-        order = np.lexsort([merit.ravel(), *p_values.reshape(2, -1).round(9)])
-        row, column = divmod(int(order[0]), len(metrics))
-        place, metric = int(slices[row]), metrics[column]
-        difference, lower, upper, _, p = columns[:, model, place, metric]
-        gap = view.in_words(
-            difference, lower, upper, metric, f"; adjusted {p_equals(p, view.alpha)}"
-        )
-        value = view.value[model, place, metric]
+        first = np.lexsort([merit.ravel(), *p_values.reshape(2, -1).round(9)])[0]
+        place, metric = slices[first // len(metrics)], metrics[first % len(metrics)]
+        own, gap = view.estimate(model, place, metric), view.estimate(model, place, metric, found)
         words = (
-            f"its {view.titles[metric]} is {view.number(value, metric)} in "
-            f"{view.places.label(place)} and {view.number(value - difference, metric)} elsewhere, "
-            f"a gap of {gap}."
+            f"its {view.titles[metric]} is {own.bare} in {view.places.label(place)} and "
+            f"{view.number(own.value - gap.value, metric)} elsewhere, a gap of "
+            f"{view.in_words(gap, f'; adjusted {p_equals(gap.p_adjusted, view.alpha)}')}."
         )
+        name, between = view.models[model], f"between {view.plural['slice']}"
         if is_clear.any():
-            likely.append(f"{view.models[model]} differs clearly between {noun}: {words}")
-        elif p < view.alpha:
+            likely.append(f"{name} differs clearly {between}: {words}")
+        elif gap.p_adjusted < view.alpha:
             doubt = f"With {len(metrics)} metrics compared, that could be chance."
-            likely.append(f"{view.models[model]} may differ between {noun}: {words} {doubt}")
+            likely.append(f"{name} may differ {between}: {words} {doubt}")
         else:
-            unclear.append(
-                f"{view.models[model]} does not clearly differ between {noun}, though {words}"
-            )
+            unclear.append(f"{name} does not clearly differ {between}, though {words}")
     return likely, unclear
 
 
 def weakest(view: View, key: Key) -> list[str]:
     """Where the model that one would choose does worst, and how sure that is."""
-    places, model = view.places.along(key), view.subject
-    merits = {m: view.merit(model, places, m) for m in view.ranked}
-    worst = {
-        metric: int(places[np.nanargmin(merit)])
-        for metric, merit in merits.items()
-        if np.fmin.reduce(merit) < np.fmax.reduce(merit)
-    }
+    places, model, worst = view.places.along(key), view.subject, []
+    for metric in view.ranked:
+        if np.fmin.reduce(merit := view.merit(model, places, metric)) < np.fmax.reduce(merit):
+            worst.append(view.estimate(model, places[np.nanargmin(merit)], metric))
     if not worst:
         return []
-    metric, place = next(iter(worst.items()))
-    value, lower, upper = view.estimate(model, place, metric)
-    sentence = (
-        f"{view.models[model]} is weakest{view.places.where(place)}, with {view.titles[metric]} "
-        f"{view.in_words(value, lower, upper, metric)}"
-    )
-    values = view.value[model, places, metric]
-    near = places[(values >= lower) & (values <= upper) & (places != place)]
+    first, values = worst[0], view.value[model, places, worst[0].metric]
+    sentence = f"{view.models[model]} is weakest{view.places.where(first.place)}, with "
+    sentence += f"{view.titles[first.metric]} {view.in_words(first)}"
+    near = places[(values >= first.lower) & (values <= first.upper) & (places != first.place)]
     if len(near) > 2:
         sentence += f", though {len(near):,} others are about as weak"
     elif len(near):
-        labels = joined(list(map(view.places.label, near)))
-        sentence += f", though {labels} {'is' if len(near) == 1 else 'are'} about as weak"
-    for other, elsewhere in worst.items():
-        if elsewhere != place:
-            return [
-                f"{sentence}; on {view.titles[other]}, it is weakest{view.places.where(elsewhere)}."
-            ]
+        others = agreeing(list(map(view.places.label, near)), "is", "are")
+        sentence += f", though {others} about as weak"
+    for other in [own for own in worst if own.place != first.place][:1]:
+        sentence += (
+            f"; on {view.titles[other.metric]}, it is weakest{view.places.where(other.place)}"
+        )
     return [f"{sentence}."]
 
 
@@ -301,10 +252,9 @@ def turned_parts(view: View, key: Key) -> list[str]:
     below = anywhere[:, places]
     if key != "dataset":  # a model that is below chance as a whole has led the verdict
         below[anywhere[:, view.places.main].any(axis=1)] = False
+    found = [(view.models[m], places[below[m]]) for m in view.order if below[m].any()]
     return [
-        f"{view.models[model]} is clearly below chance in {below[model].sum():,} of "
-        f"{len(places):,} {view.nouns(key)[1]}: "
-        f"{joined(list(map(view.places.label, places[below[model]])), _MOST_SLICES)}. Check the "
-        "labels and scores there."
-        for model in [model for model in view.order if below[model].any()][:MOST_NAMED]
+        f"{name} is clearly below chance in {len(own):,} of {len(places):,} {view.plural[key]}: "
+        f"{view.places.listed(own, _MOST_SLICES)}. Check the labels and scores there."
+        for name, own in found[:FEW_NAMES]
     ]

@@ -1,21 +1,12 @@
 """What leads a report: a gate's outcome, a warning if scores seem turned, and one sentence."""
 
-from collections.abc import Callable, Iterable
-
 import numpy as np
 import pandas as pd
 
 from aucdiff.array_types import Flags, Indexes
-from aucdiff.report.document import (
-    Passage,
-    agreeing,
-    capital,
-    joined,
-    p_equals,
-    percent,
-    several,
-    visible,
-)
+from aucdiff.report import document
+from aucdiff.report.document import FEW_NAMES, GateWords, agreeing, gathered, joined, several
+from aucdiff.report.results import Key
 from aucdiff.report.view import (
     BETTER,
     EQUIVALENT,
@@ -23,16 +14,15 @@ from aucdiff.report.view import (
     SAME,
     UNTESTED,
     WORSE,
-    Gap,
+    Estimate,
     Gaps,
     View,
 )
 from aucdiff.results.gate import Gate
-from aucdiff.results.study import how_to_turn
 
-MOST_NAMED = 3
 # A forecast of more than this many times the rows in hand is mostly noise.
 _MOST_GROWTH = 100
+_MOST_TALLIES = 4
 # What a verdict says of one model, and of several, against another.
 _CLAUSES = {
     BETTER: ("is clearly better than", "are clearly better than"),
@@ -44,63 +34,42 @@ _CLAUSES = {
 }
 
 
-def by_answer(metrics: Iterable[int], answer: Callable[[int], str]) -> dict[str, list[int]]:
-    """The metrics, gathered by what is to be said of them."""
-    gathered: dict[str, list[int]] = {}
-    for metric in metrics:
-        gathered.setdefault(answer(metric), []).append(metric)
-    return gathered
-
-
-def on_metrics(view: View, metrics: list[int]) -> str:
-    """As in: ROC AUC and PR AUC."""
-    if len(metrics) == len(view.metrics) > MOST_NAMED:
-        return f"all {len(metrics)} metrics"
-    return joined([view.titles[metric] for metric in metrics])
+def scope(view: View) -> str:
+    """To follow a metric's name, as in: " by 5 years, pooled over 8 sites"."""
+    return view.horizon + (f", pooled over {view.datasets}" if view.results.is_pooled else "")
 
 
 def headline(view: View) -> str:
-    first, scope = view.first_metric, ""
+    first, over = view.first_metric, ""
     if classes := view.places.levels["class_name"]:
-        scope = f" over {several(len(classes), view.nouns('class_name')[0])}"
+        over = f" over {view.several(len(classes), 'class_name')}"
         if view.present[view.places.along("class_name"), first].any():
-            scope += f" ({view.options.average} average)"
-    if view.horizon:
-        scope += f" {view.horizon}"
-    if view.results.is_pooled:
-        scope += f", pooled over {several(len(view.study.datasets), view.dataset)}"
-    sentence = f"On {view.titles[first]}{scope}, {_answer(view, first, numbers=True)}"
+            over += f" ({view.options.average} average)"
+    sentence = f"On {view.titles[first]}{over}{scope(view)}, {answer(view, first, numbers=True)}"
     others = [title for metric, title in enumerate(view.titles) if metric != first]
     if objection := _objection(view):
         return f"{sentence}; yet {objection}."
-    if not others or any(_answer(view, m) != _answer(view, first) for m in view.featured):
+    if not others or len({answer(view, metric) for metric in {first, *view.featured}}) > 1:
         return f"{sentence}."
-    if len(others) > MOST_NAMED:
+    if len(others) > FEW_NAMES:
         return f"{sentence}; the {len(others)} other metrics agree."
     return f"{sentence}; {agreeing(others, 'agrees', 'agree')}."
 
 
 def other_answers(view: View) -> list[str]:
     """What the metrics after the first say, where that is news."""
-    first, others = view.first_metric, set(view.featured) - {view.first_metric}
+    others = sorted(view.featured)
     if view.marks_best and len(view.places.main) == 1:
         # The leaderboard's marks say enough of a metric that leaves the leader among several.
-        could_be_best = view.could_be_best[:, 0]
-        others -= set(
-            np.flatnonzero(could_be_best[view.order[0]] & (could_be_best.sum(axis=0) > 1))
-        )
-    answers = by_answer(sorted(others), lambda metric: _answer(view, metric))
-    answers.pop(_answer(view, first), None)
-    return [f"On {on_metrics(view, metrics)}, {words}." for words, metrics in answers.items()]
+        marks = view.could_be_best[:, 0]
+        others = [m for m in others if not (marks[view.order[0], m] and marks[:, m].sum() > 1)]
+    answers = gathered(others, lambda metric: answer(view, metric))
+    answers.pop(answer(view, view.first_metric), None)
+    return on_each(view, answers)
 
 
-def _answer(view: View, metric: int, *, numbers: bool = False) -> str:
-    if len(view.places.main) == 1:
-        return standing(view, 0, metric, numbers=numbers)
-    nouns = [
-        view.nouns(key)[1] for key in ("dataset", "horizon") if len(view.places.levels[key]) > 1
-    ]
-    return tally(view, view.places.main, metric, joined(nouns))
+def on_each(view: View, answers: dict[str, list[int]]) -> list[str]:
+    return [f"On {view.titled(metrics)}, {words}." for words, metrics in answers.items()]
 
 
 def _objection(view: View) -> str:
@@ -115,173 +84,171 @@ def _objection(view: View) -> str:
         return ""
     if len(models) > 1 and len(metrics) > 1:
         return f"{_some(view, models)} are each clearly {words} on another metric"
-    subject = f"{_some(view, models)} {'is' if len(models) == 1 else 'are'}"
-    return f"{subject} clearly {words} on {on_metrics(view, metrics)}"
+    return f"{_who(view, models, 'is', 'are')} clearly {words} on {view.titled(metrics)}"
 
 
-def standing(view: View, place: int, metric: int, *, numbers: bool = False) -> str:
+def answer(view: View, metric: int, *, numbers: bool = False) -> str:
     """To follow "On ROC AUC, ". Without numbers, metrics that agree get the same words."""
-    if np.isnan(view.value[:, place, metric]).all():
+    if len(view.places.main) > 1:
+        varying = [view.plural[k] for k in ("dataset", "horizon") if len(view.places.levels[k]) > 1]
+        return _tally(view, view.places.main, metric, joined(varying))
+    if np.isnan(view.value[:, 0, metric]).all():
         return "these data give no value"
     if metric not in view.ranked:
-        return _against_ideal(view, place, metric)
+        nobody = (
+            f"{view.models[0]} does not depart" if len(view.models) == 1 else "no model departs"
+        )
+        ideal = f"the ideal of {view.metrics[metric].ideal:g}"
+        return f"{_departing(view, view.places.main, metric) or nobody} clearly from {ideal}"
     if len(view.models) == 1:
-        return _against_baseline(view, place, metric, numbers)
+        return _against_baseline(view, metric, numbers)
     if len(view.models) == 2:
-        return _between_two(view, place, metric, numbers)
+        return _between_two(view, metric, numbers)
     if view.reference is not None:
-        return _against_reference(view, view.reference, place, metric)
-    return _among_many(view, place, metric, numbers)
+        return _against_reference(view, view.reference, metric)
+    return _among_many(view, metric, numbers)
 
 
-def _against_ideal(view: View, place: int, metric: int) -> str:
-    off = abs(view.side[:, place, metric]) == 1
-    if departing := [model for model in view.order if off[model]]:
-        subject = f"{_some(view, departing)} {'departs' if len(departing) == 1 else 'depart'}"
-    else:
-        subject = "no model departs" if len(off) > 1 else f"{view.models[0]} does not depart"
-    return f"{subject} clearly from the ideal of {view.metrics[metric].ideal:g}"
+def _departing(view: View, places: Indexes, metric: int) -> str:
+    """As in: a and b depart. Empty if no model is clearly off the ideal."""
+    models = [model for model in view.order if (abs(view.side[model, places, metric]) == 1).any()]
+    return _who(view, models, "departs", "depart") if models else ""
 
 
-def _against_baseline(view: View, place: int, metric: int, numbers: bool) -> str:
-    model, baseline = view.models[0], view.baseline[place, metric]
-    score = f"scores {view.in_words(*view.estimate(0, place, metric), metric)}"
-    if np.isnan(view.lower[0, place, metric]):
-        return f"{model} {score}, with too little data for an interval"
-    if np.isnan(baseline):
-        return f"{model} {score}"
-    verdict = {1: BETTER, 0: INCONCLUSIVE, -1: WORSE}[int(view.side[0, place, metric])]
+def _against_baseline(view: View, metric: int, numbers: bool) -> str:
+    estimate = view.estimate(0, 0, metric)
+    score = f"{view.models[0]} scores {view.in_words(estimate)}"
+    if np.isnan(estimate.lower):
+        return f"{score}, with too little data for an interval"
+    if np.isnan(estimate.baseline):
+        return score
+    verdict = {1: BETTER, 0: INCONCLUSIVE, -1: WORSE}[int(view.side[0, 0, metric])]
     clause = f"{_CLAUSES[verdict][0]} {view.metrics[metric].baseline_title}"
     if not numbers:
-        return f"{model} {clause}"
-    return f"{model} {score}, and {clause} ({view.number(baseline, metric)})"
+        return f"{view.models[0]} {clause}"
+    return f"{score}, and {clause} ({view.number(estimate.baseline, metric)})"
 
 
-def _between_two(view: View, place: int, metric: int, numbers: bool) -> str:
-    first, second = view.ordered(0, 1)
-    gap = view.gaps.gap(first, second, place, metric)
+def _between_two(view: View, metric: int, numbers: bool) -> str:
+    gap = view.gaps.of(view.all_pairs()[0], 0, metric)
     if gap.verdict == WORSE and view.reference is None:
-        first, second, gap = second, first, gap.turned()
-    a, b = view.named([first, second])
+        gap = gap.turned()
+    a, b = view.named(gap.models)
     words = (
-        f"{a} {_CLAUSES[gap.verdict][0]} {b if view.reference is None else f'the reference {b}'}"
+        f"{a} {_CLAUSES[gap.verdict][0]} {'' if view.reference is None else 'the reference '}{b}"
     )
     if not numbers or gap.verdict in (SAME, UNTESTED):
         return words
-    values = [view.number(view.value[model, place, metric], metric) for model in (first, second)]
+    values = " against ".join(view.estimate(model, 0, metric).bare for model in gap.models)
     kind = "mean gap" if view.results.is_pooled else "gap"
-    return f"{words}: {' against '.join(values)}, a {kind} of {gap_in_words(view, gap, metric)}"
+    return f"{words}: {values}, a {kind} of {_with_test(view, gap)}"
 
 
-def gap_in_words(view: View, gap: Gap, metric: int) -> str:
+def _with_test(view: View, gap: Estimate) -> str:
     """As in: 0.04 (95% CI 0.01 to 0.07; p = 0.012)."""
-    test = f"{'adjusted ' if view.adjusted else ''}{p_equals(gap.p_adjusted, view.alpha)}"
-    return view.in_words(*gap[:3], metric, f"; {test}")
+    test = document.p_equals(gap.p_adjusted, view.alpha)
+    return view.in_words(gap, f"; adjusted {test}" if view.adjusted else f"; {test}")
 
 
-def _against_reference(view: View, reference: int, place: int, metric: int) -> str:
-    verdicts = {a: view.gaps.gap(a, b, place, metric).verdict for a, b in view.pairs(metric)}
+def _against_reference(view: View, reference: int, metric: int) -> str:
+    others = [model for model in view.order if model != reference]
+    verdicts = gathered(others, lambda model: view.gaps.of((model, reference), 0, metric).verdict)
     rival, clauses = f"the reference {view.models[reference]}", []
     for verdict, forms in _CLAUSES.items():
-        if models := [model for model in verdicts if verdicts[model] == verdict]:
-            clauses.append(f"{_some(view, models)} {forms[len(models) > 1]} {rival}")
+        if verdict in verdicts:
+            clauses.append(f"{_who(view, verdicts[verdict], *forms)} {rival}")
             rival = "it"
     return ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
 
 
-def _among_many(view: View, place: int, metric: int, numbers: bool) -> str:
-    leader, *others = view.ranking(metric, place)
-    value, could_be_best = view.value[:, place, metric], view.could_be_best[:, place, metric]
+def _among_many(view: View, metric: int, numbers: bool) -> str:
+    (leader, *others), value, gaps = view.ranking(metric, 0), view.value[:, 0, metric], view.gaps
     lead = view.models[leader]
     lead += " shares first place" if value[leader] == value[others[0]] else " comes first"
     if numbers:
-        at = leader, place, metric
-        limits = [view.column(end, view.results.best)[at] for end in ("lower", "upper")]
-        words = view.in_words(
-            value[leader], limits[0], limits[1], metric, ", allowing for its being picked"
-        )
-        lead += f" with {words}"
-    pairs = view.gaps.table[(view.gaps.place == place) & (view.gaps.metric == metric)]
-    if (pairs["p_adjusted"].isna() & (pairs["verdict"] != SAME)).all():
+        picked = view.estimate(leader, 0, metric, view.best)
+        lead += f" with {view.in_words(picked, ', allowing for its being picked')}"
+    is_untested = np.isnan(gaps.columns["p_adjusted"]) & (gaps.columns["verdict"] != SAME)
+    if is_untested[(gaps.place == 0) & (gaps.metric == metric)].all():
         return f"{lead}, but there is too little data to test its lead"
-    if rivals := [model for model in others if could_be_best[model]]:
-        if len(rivals) == len(others):
-            return f"{lead}, but any of the {len(view.models):,} could be the best"
+    rivals = [model for model in others if view.could_be_best[model, 0, metric]]
+    if rivals == others:
+        return f"{lead}, but any of the {len(view.models):,} could be the best"
+    if rivals:
         return f"{lead}, but {_some(view, rivals, 'other')} could also be the best"
     if undefined := [model for model in others if np.isnan(value[model])]:
         return f"{lead}, but could not be tested against {_some(view, undefined, 'other')}"
-    return f"{lead}, and no other {view.noun('model')} could be the best"
+    return f"{lead}, and no other {view.noun['model']} could be the best"
 
 
 def _some(view: View, models: list[int], noun: str = "") -> str:
-    if len(models) <= MOST_NAMED:
+    if len(models) <= FEW_NAMES:
         return joined(view.named(models))
-    return several(len(models), noun or view.noun("model"))
+    return several(len(models), noun or view.noun["model"])
 
 
-def tally(view: View, places: Indexes, metric: int, plural: str) -> str:
+def _who(view: View, models: list[int], one: str, many: str) -> str:
+    return f"{_some(view, models)} {one if len(models) == 1 else many}"
+
+
+def tallies(view: View, key: Key) -> list[str]:
+    if view.validating or not (view.is_tested or view.has_pairs):
+        return []
+    places, plural = view.places.along(key), view.plural[key]
+    answers = gathered(view.metrics_at(places), lambda m: _tally(view, places, m, plural))
+    return on_each(view, answers)[:_MOST_TALLIES]
+
+
+def _tally(view: View, places: Indexes, metric: int, plural: str) -> str:
     """How often each answer falls, to follow "On ROC AUC, ". `plural` names the places."""
+    declared, values = view.metrics[metric], view.value[:, places, metric]
 
     def share(flags: Flags | np.bool_) -> str:
         count = f"{flags.sum():,} of" if flags.any() else "none of the"
         return f"{'at' if plural == 'horizons' else 'in'} {count} {len(places):,} {plural}"
 
     def named(flags: Flags | np.bool_) -> str:
-        labels = list(map(view.places.label, places[flags]))
-        return f" ({joined(labels)})" if 0 < len(labels) <= MOST_NAMED else ""
+        return f" ({view.places.listed(places[flags])})" if 0 < flags.sum() <= FEW_NAMES else ""
 
     if metric not in view.ranked:
-        off, ideal = (
-            abs(view.side[:, places, metric]) == 1,
-            f"the ideal of {view.metrics[metric].ideal:g}",
-        )
-        if not (models := [model for model in view.order if off[model].any()]):
-            return f"no value departs clearly from {ideal}"
-        verb, anywhere = "departs" if len(models) == 1 else "depart", off.sum(axis=0) > 0
-        return (
-            f"{_some(view, models)} {verb} clearly from {ideal} {share(anywhere)}{named(anywhere)}"
-        )
-    values = view.value[:, places, metric]
+        off = (abs(view.side[:, places, metric]) == 1).any(axis=0)
+        words = f"clearly from the ideal of {declared.ideal:g}"
+        if not off.any():
+            return f"no value departs {words}"
+        return f"{_departing(view, places, metric)} {words} {share(off)}{named(off)}"
     if len(view.models) == 1:
         if np.isnan(view.baseline[places, metric]).all():
-            reach = view.span(np.fmin.reduce(values[0]), np.fmax.reduce(values[0]), metric)
-            return f"{view.models[0]} scores from {reach}"
-        better, title = view.side[0] > 0, view.metrics[metric].baseline_title
-        return f"{view.models[0]} is clearly better than {title} {share(better[places, metric])}"
+            least, most = np.fmin.reduce(values[0]), np.fmax.reduce(values[0])
+            return (
+                f"{view.models[0]} scores from {document.span(least, most, view.decimals[metric])}"
+            )
+        better = view.side[0, places, metric] > 0
+        return f"{view.models[0]} is clearly better than {declared.baseline_title} {share(better)}"
     if view.is_tested and (len(view.models) == 2 or view.reference is not None):
-        pairs = view.pairs(metric)
-        verdicts = np.array([view.gaps.verdicts(*pair)[places, metric] for pair in pairs])
-        better, worse = ((verdicts == verdict).any(axis=0) for verdict in (BETTER, WORSE))
-        subject, rival = view.named(pairs[0])
-        subject, again = (subject, "") if len(pairs) == 1 else ("some model", "some ")
+        (firsts, seconds), behind = np.transpose(view.all_pairs()), view.gaps.behind[..., metric]
+        better, worse = behind[seconds[0], places], behind[firsts].any(axis=0)[places]
+        subject, rival = view.named([firsts[0], seconds[0]])
+        subject, again = (subject, "") if len(firsts) == 1 else ("some model", "some ")
         if not better.any():
             words = "is clearly worse than" if worse.any() else "differs clearly from"
             return f"{subject} {words} {rival} {share(worse)}{named(worse)}"
-        words = f"{subject} is clearly better than {rival} {share(better)}"
-        return (
-            f"{words}, and {again}clearly worse in {worse.sum():,}{named(worse)}"
-            if worse.any()
-            else words
-        )
-    merit = view.sign(metric) * values
-    is_first = merit == np.fmax.reduce(merit, axis=0)
+        but = f", and {again}clearly worse in {worse.sum():,}{named(worse)}" if worse.any() else ""
+        return f"{subject} is clearly better than {rival} {share(better)}{but}"
+    is_first: Flags = declared.sign * values == np.fmax.reduce(declared.sign * values, axis=0)
     is_first &= is_first.sum(axis=0) == 1
     winners = sorted((m for m in view.order if is_first[m].any()), key=lambda m: -is_first[m].sum())
     if not winners:
-        return f"no {view.noun('model')} comes first alone"
+        return f"no {view.noun['model']} comes first alone"
     counts = [f"{view.models[model]} in {is_first[model].sum():,}" for model in winners]
     counts[0] = f"{view.models[winners[0]]} comes first {share(is_first[winners[0]])}"
     if not view.is_tested:
-        return joined(counts, MOST_NAMED)
+        return joined(counts, FEW_NAMES)
     is_settled = view.could_be_best[:, places, metric].sum(axis=0) == 1
     is_sole = is_first & is_settled & ~np.isnan(values).any(axis=0)
-    clear = [
-        f"{view.models[m]} in {joined(list(map(view.places.label, places[is_sole[m]])), 2)}"
-        for m in winners
-        if is_sole[m].any()
-    ]
+    leads = {view.models[model]: view.places.listed(places[is_sole[model]], 2) for model in winners}
+    clear = [f"{model} in {where}" for model, where in leads.items() if where]
     ending = f"the lead is clear for {joined(clear, 2)}" if clear else "no lead is clear"
-    return f"{joined(counts, MOST_NAMED)}; {ending}"
+    return f"{joined(counts, FEW_NAMES)}; {ending}"
 
 
 def turned_scores(view: View) -> list[str]:
@@ -289,90 +256,84 @@ def turned_scores(view: View) -> list[str]:
     below = view.is_reversed[:, view.places.main]
     if not (models := [model for model in view.order if below[model].any()]):
         return []
-    places, metrics = np.nonzero(below[models[0]])
-    place, metric = int(view.places.main[places[0]]), int(metrics[0])
+    row, metric = np.argwhere(below[models[0]])[0]
+    first = view.estimate(models[0], view.places.main[row], metric)
     sentence = (
         f"{agreeing(view.named(models), 'is', 'are')} clearly below chance: "
         f"{f'{view.models[models[0]]} has ' if len(models) > 1 else ''}{view.titles[metric]} "
-        f"{view.in_words(*view.estimate(models[0], place, metric), metric)}"
-        f"{view.places.where(place)}, where {view.metrics[metric].baseline_title} scores "
-        f"{view.number(view.baseline[place, metric], metric)}."
+        f"{view.in_words(first)}{view.places.where(first.place)}, where "
+        f"{view.metrics[metric].baseline_title} scores {view.number(first.baseline, metric)}."
     )
     # Turning would not help a model that is clearly above chance on another metric of ranks.
     of_ranks = [metric.needs == "ranks" for metric in view.metrics]
-    if (view.side[models, place][:, of_ranks] > 0).any(axis=1).all():
+    if (view.side[models, first.place][:, of_ranks] > 0).any(axis=1).all():
         return [sentence]
-    return [f"{sentence} {how_to_turn(view.results.outcome)}"]
+    return [f"{sentence} {view.results.outcome.how_to_turn()}"]
 
 
-def gate_passage(view: View, gate: Gate, most_reasons: int = 10) -> Passage:
+def gate_words(view: View, gate: Gate, most_reasons: int = 10) -> GateWords:
     """`view` is that of the results which were judged."""
-    tests, demand = gate.tests, _demand(view, gate)
+    tests, demand = Gaps(gate.tests, view), _demand(view, gate)
+    caveats = _caveats(view, tests, most_reasons)
     if gate.met:
-        shown = "Each gap is clear"
-        if gate.requirement != "better":
-            shown = "The intervals rule out such a loss"
+        for_better = gate.requirement == "better"
+        shown = "Each gap is clear" if for_better else "The intervals rule out such a loss"
         both = f"{shown}, and there are enough rows for rare failures to have shown."
-        return Passage(f"Requirement met: {demand}.", [both, *_caveats(view, tests, most_reasons)])
-    failed = tests[~tests["met"].to_numpy(bool)]
-    ranks = np.argsort(view.order)[view.cells(failed, "model_a")[0]]
-    first = Gaps(failed.iloc[np.argsort(ranks, kind="stable")[:most_reasons]], view)
-    reasons = [visible(obstacle) for obstacle in gate.obstacles]
-    reasons += [_failure(view, gate, first, row) for row in range(len(first.table))]
+        return GateWords(True, f"Requirement met: {demand}.", [both, *caveats])
+    failed = np.flatnonzero(~gate.tests["met"].to_numpy(bool))
+    first = failed[np.argsort(np.argsort(view.order)[tests.a[failed]], kind="stable")][
+        :most_reasons
+    ]
+    reasons = list(map(document.visible, gate.obstacles))
+    reasons += [_failure(view, gate, tests.at(row), gate.tests.iloc[row]) for row in first]
     if (more := len(gate.obstacles) + len(failed) - most_reasons) > 0:
         reasons[most_reasons:] = [f"And {more:,} more."]
-    where = f" in {len(failed):,} of {len(tests):,} tests" if 0 < len(failed) < len(tests) else ""
+    total = len(gate.tests)
+    where = f" in {len(failed):,} of {total:,} tests" if 0 < len(failed) < total else ""
     heading = f"Requirement not met{where}: it must be shown that {demand}."
-    return Passage(heading, reasons + _caveats(view, tests, most_reasons))
+    return GateWords(False, heading, reasons + caveats)
 
 
 def _demand(view: View, gate: Gate) -> str:
-    assert view.reference is not None
-    subject = view.models[view.subject] if len(view.models) == 2 else "every model"
-    demand, loss = f"{subject} is better than {view.models[view.reference]}", "lose"
+    subject, reference = view.named(view.all_pairs()[0])
+    demand = f"{subject if len(view.models) == 2 else 'every model'} is better than {reference}"
+    loss = "lose more than the margin" if view.options.margins else "lose"
     if gate.requirement != "better":
-        sizes = [f"{view.margin(m):g} in {view.titles[m]}" for m in view.ranked]
+        sizes = [f"{view.margins[m]:g} in {view.titles[m]}" for m in view.ranked]
         demand, loss = f"{demand}, or behind by less than {joined(sizes)}", "lose more than that"
-    elif view.options.margins:
-        loss = "lose more than the margin"
     if view.places.levels["slice"]:
-        demand += f", with no {view.nouns('slice')[0]} shown to {loss}"
+        demand += f", with no {view.noun['slice']} shown to {loss}"
     return demand
 
 
-def _failure(view: View, gate: Gate, failed: Gaps, row: int) -> str:
+def _failure(view: View, gate: Gate, gap: Estimate, test: pd.Series) -> str:
     """Which of the gate's two parts a test failed, and how many rows could mend that."""
-    model, place, metric = int(failed.a[row]), int(failed.place[row]), int(failed.metric[row])
-    test, gap = failed.table.iloc[row], failed.gap(model, int(failed.b[row]), place, metric)
-    name, for_better = view.models[model], gate.requirement == "better"
-    start = f"{capital(view.titles[metric])}{view.places.where(place)}"
+    name, for_better = view.models[gap.models[0]], gate.requirement == "better"
+    start = f"{document.capital(view.titles[gap.metric])}{view.places.where(gap.place)}"
     if gap.verdict == UNTESTED:
         return f"{start}: {name} could not be tested, for want of data."
     if gap.verdict == SAME and for_better:
         return f"{start}: {name} ranks the rows exactly alike, and so is not better."
-    if test.get("clearly_worse"):
+    if test.get("clearly_worse") or (gap.verdict == WORSE and not test["rules_out_loss"]):
         fault = f"{name} is clearly worse"
     elif test["rules_out_loss"]:
         shown = f"{name} is clearly better" if for_better else "the interval rules out that loss"
         fault = (
             f"{shown}, but there are too few rows: failures of {name} too rare to have shown "
-            f"could cost {view.number(test['allowance'], metric)}"
+            f"could cost {view.number(test['allowance'], gap.metric)}"
         )
-    elif gap.verdict == WORSE:
-        fault = f"{name} is clearly worse"
     elif for_better:
         fault = f"{name} is not clearly better"
     else:
-        loss = -gap.lower if view.sign(metric) > 0 else gap.upper
-        fault = f"{name} could be worse by as much as {view.number(loss, metric)}"
-    numbers = gap_in_words(view, gap, metric) if for_better else view.in_words(*gap[:3], metric)
-    whole = view.row_counts[view.places.whole_of(place)]
-    rows = view.study.rows if np.isnan(whole) else whole
-    return f"{start}: {fault}. The gap is {numbers}.{_rows_to_pass(view, test, rows)}"
+        loss = -gap.lower if view.metrics[gap.metric].sign > 0 else gap.upper
+        fault = f"{name} could be worse by as much as {view.number(loss, gap.metric)}"
+    numbers = _with_test(view, gap) if for_better else view.in_words(gap)
+    rows = np.nan_to_num(view.sizes["row"][view.places.whole_of(gap.place)], nan=view.study.rows)
+    return f"{start}: {fault}. The gap is {numbers}.{_forecast(view, test['rows_needed'], rows)}"
 
 
-def _rows_to_pass(view: View, test: pd.Series, rows: float) -> str:
-    if not np.isfinite(needed := test["rows_needed"]):
+def _forecast(view: View, needed: float, rows: float) -> str:
+    if not np.isfinite(needed):
         return ""
     if needed > _MOST_GROWTH * rows:
         return f" If that is the true gap, even {_MOST_GROWTH} times the rows would seldom pass."
@@ -381,21 +342,19 @@ def _rows_to_pass(view: View, test: pd.Series, rows: float) -> str:
     needed = np.ceil(needed / step) * step
     return (
         f" If that is the true gap, about {needed:,.0f} rows like these ({needed - rows:,.0f} "
-        f"more) would pass {percent(view.options.power)} of the time."
+        f"more) would pass {document.percent(view.options.power)} of the time."
     )
 
 
-def _caveats(view: View, tests: pd.DataFrame, most: int) -> list[str]:
-    models, places, _ = view.cells(tests, "model_a")
-    sentences = []
-    is_main = np.isin(places, view.places.main)
-    is_copy = pd.Series(tests["is_copy"].to_numpy(bool)[is_main]).groupby(models[is_main]).all()
-    if copies := is_copy.index[is_copy].tolist():
+def _caveats(view: View, tests: Gaps, most: int) -> list[str]:
+    table, is_main, sentences = tests.table, np.isin(tests.place, view.places.main), []
+    differing = tests.a[is_main & ~table["is_copy"].to_numpy(bool)]
+    if copies := view.named(np.setdiff1d(tests.a[is_main], differing)):
         sentences.append(
-            f"{agreeing(view.named(copies), 'is', 'are each')} a copy on all "
+            f"{agreeing(copies, 'is', 'are each')} a copy on all "
             f"{several(view.study.rows, 'row')}, so all of them count towards enough rows."
         )
-    untested = tests["p_value"].isna() & (tests["verdict"] == INCONCLUSIVE) & ~is_main
-    if labels := list(map(view.places.label, np.unique(places[untested]))):
-        sentences.append(f"Too small to test, and so not judged: {joined(labels, most)}.")
+    untested = table["p_value"].isna() & (table["verdict"] == INCONCLUSIVE) & ~is_main
+    if labels := view.places.listed(np.unique(tests.place[untested]), most):
+        sentences.append(f"Too small to test, and so not judged: {labels}.")
     return sentences
