@@ -11,7 +11,7 @@ from aucdiff.inference.problems import Problems
 from aucdiff.inference.units import Units
 from aucdiff.kernels.resampling import LANES
 from aucdiff.kernels.threads import thread_count
-from aucdiff.summaries.classic.bootstrap import Strata
+from aucdiff.summaries.classic.bootstrap import StratifiedDraws
 from tests import oracles
 from tests.samples import scored
 
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::aucdiff.DataWarning")
 def row_counts(predictions, batches, seed=0):
     """[row, resample] counts, from the stream that `auc_boot` uses first."""
     strata, random = (
-        Strata(Units(Problems(predictions), predictions.cluster)),
+        StratifiedDraws(Units(Problems(predictions), predictions.cluster)),
         np.random.default_rng([seed, 0]),
     )
     draws = np.empty((batches, strata.blocks[-1], LANES), np.uint8)

@@ -156,3 +156,22 @@ def test_the_spread_of_imputations_widens_the_calibration_band():
 def test_the_other_summaries_refuse_imputations(name):
     with pytest.raises(InputError, match="does not pool over imputations"):
         EVERY[name](imputed(0.1))
+
+
+@pytest.mark.filterwarnings("ignore::aucdiff.DataWarning")
+def test_a_centre_that_ends_early_is_left_out_of_pooled_curves():
+    status, risks, time = cohort(1500)
+    centre = np.arange(len(time)) % 5
+    is_cut_short = (centre == 1) & (time > 0.5)
+    status, time = status & ~is_cut_short, np.where(is_cut_short, 0.5, time)
+    every, others = (
+        Predictions(status[x], risks["a"][x], time=time[x], horizon=1, dataset=centre[x])
+        for x in (slice(None), centre != 1)
+    )
+    found, expected = (aucdiff.validate(own, threshold=0.3)._findings for own in (every, others))
+    assert found.errors["ici"].notna().all()
+    pd.testing.assert_frame_equal(found.curve, expected.curve)
+    pd.testing.assert_frame_equal(found.counts, expected.counts)
+    found, expected = (aucdiff.curves(own).plot(ax=Figure().subplots()) for own in (every, others))
+    np.testing.assert_allclose(found.lines[-1].get_xydata(), expected.lines[-1].get_xydata())
+    assert "AUC" in found.get_legend().texts[0].get_text()

@@ -16,7 +16,7 @@ from aucdiff.comparison.result import Comparison
 from aucdiff.data.wording import in_words, option
 from aucdiff.errors import InputError
 from aucdiff.inference.analysis import Analysis
-from aucdiff.inference.cutoffs import at_prevalence, mixed, with_optimism
+from aucdiff.inference.cutoffs import at_prevalence, corrected, mixed, with_optimism
 from aucdiff.inference.estimates import Estimates, Method
 from aucdiff.metrics.metric import Metric
 from aucdiff.metrics.rate_at_threshold import rate_at_threshold
@@ -179,11 +179,10 @@ def _count(predictions: Predictions, rule: str, given: Thresholds | None) -> int
 
 def _by_replicate(predictions: Predictions, points: pd.DataFrame) -> pd.DataFrame:
     """With each column of scores named by its model and its replicate."""
-    if predictions.replicates is None:
+    if (replicates := predictions.replicates) is None:
         return points
-    keys = [(model, name) for model, own in predictions.replicates.items() for name in own]
-    columns = [column for own in predictions.replicates.values() for column in own.values()]
-    models, names = zip(*(keys[columns.index(column)] for column in points["model"]), strict=True)
+    keys = {x: (model, name) for model, own in replicates.items() for name, x in own.items()}
+    models, names = zip(*map(keys.__getitem__, points["model"]), strict=True)
     named = points.assign(model=models)
     named.insert(1, "replicate", names)
     return named
@@ -241,13 +240,9 @@ class _AtCutoff:
     def _optimism(self) -> list[Floats]:
         """For each rate, its apparent less its corrected value, as [model, data set, class]."""
         apparent = Calls(*map(self._column, Calls._fields))
-        tp = self._column("sensitivity_corrected") * (apparent.tp + apparent.fn)
-        tn = self._column("specificity_corrected") * (apparent.tn + apparent.fp)
-        expected = Calls(tp, apparent.tn + apparent.fp - tn, apparent.tp + apparent.fn - tp, tn)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            by_column = [
-                own.formula(apparent) - own.formula(expected) for own in self.rates.values()
-            ]
+        falls = [self._column(name) - self._column(f"{name}_corrected") for name in FREE_RATE]
+        expected = corrected(apparent, np.array(falls))
+        by_column = [own.at(apparent) - own.at(expected) for own in self.rates.values()]
         if (replicates := self.analysis.replicates) is None:
             return by_column
         return [np.array([own[at].mean(axis=0) for at in replicates.members]) for own in by_column]

@@ -25,7 +25,7 @@ from aucdiff.results.settings import Adjustment, Margin, Settings
 from aucdiff.summaries.calibration_curves import Calibration
 from aucdiff.summaries.decision_curves import decision_points, default_thresholds, risk_thresholds
 from aucdiff.summaries.operating import at_given_thresholds
-from aucdiff.summaries.score_columns import as_test_sets, require_risks
+from aucdiff.summaries.score_columns import as_test_sets, poolable, require_risks
 
 MOST_THRESHOLDS = 10
 
@@ -58,13 +58,15 @@ class Validation(Comparison):
         models, thresholds = View(leading).shown_models(), self._thresholds
         chosen = copy.copy(analysis.predictions.select([self._study.models[x] for x in models]))
         chosen.slices = {}
-        problems = designed = Problems(as_test_sets(chosen, leading.is_pooled))
+        problems = designed = Problems(chosen)
+        if leading.is_pooled:
+            problems = Problems(as_test_sets(poolable(designed), is_pooled=True))
+        elif analysis.folds is not None:
+            problems = Problems(as_test_sets(chosen))
         calibration = Calibration({None: problems}, settings.level)
 
         # Net benefit follows the design of the tables, so that a threshold has one interval.
         intervals, pool = Intervals(settings.level, settings.method), None
-        if leading.is_pooled or analysis.folds is not None:
-            designed = Problems(chosen)
         if leading.is_pooled:
             groups = np.zeros(len(self._study.datasets), int)
             pool = partial(pooled_evidence, groups=groups, settings=settings)

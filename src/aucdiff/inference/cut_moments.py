@@ -29,10 +29,13 @@ from aucdiff.kernels.sums import (
 
 POSITIVE, NEGATIVE = 0, 1
 SIDE_OF_CELL = {GAP: NEGATIVE, HIT: POSITIVE, TIED: NEGATIVE}
+_MOMENT_OF_POWER = {2: SQUARES, 3: CUBES, 4: FOURTHS}
+# Where a cut lies, in steps; what being called adds to an influence; and the influence if not.
+EDGE, GAIN, BASE = range(3)
 # Under censoring, the cuts that share a pass. With clusters they are fewer, since each has a sum.
 _CUTS_AT_ONCE, _WITH_CLUSTERS = 256, 32
 # Up to this many cuts, a pass over the clusters for each costs less than their running products.
-_FEW_CUTS = 50
+_MOST_SWEPT = 50
 # A difference of running sums that is this much smaller than they are is their rounding error.
 _ROUNDING = 1e-12
 
@@ -70,7 +73,7 @@ class RankedRows:
             return self._censored_moments(self.censored, cuts, influence)
         if self.clusters is None:
             return self.row_moments(cuts, influence, variance_only)
-        is_few = len(cuts.step) <= _FEW_CUTS and len(cuts.segment) == len(self.segments)
+        is_few = len(cuts.step) <= _MOST_SWEPT and len(cuts.segment) == len(self.segments)
         if variance_only and cuts.partly is None and not is_few:
             return self._cluster_variances(cuts, influence)
         return self._cluster_moments(self.clusters, cuts, influence)
@@ -80,9 +83,7 @@ class RankedRows:
         if_called, if_not = influence
         end = self.steps.bounds[cuts.segment + 1] + cuts.segment
         moments = np.zeros((MOMENTS, *cuts.step.shape))
-        for power, moment in enumerate(
-            [SQUARES] if variance_only else [SQUARES, CUBES, FOURTHS], 2
-        ):
+        for power in [2] if variance_only else _MOMENT_OF_POWER:
             by_cell, running = self._squares if power == 2 else self._weights_to(power)
             above = running.take(cuts.step + cuts.segment, axis=1)
             below = running[:, None, end] - above
@@ -93,8 +94,8 @@ class RankedRows:
                 by_side[side] += inside * _raised(mixed, power)
                 below[side] -= inside
             by_side += np.maximum(below, 0) * _raised(if_not, power)
-            moments[moment] = by_side[POSITIVE] + by_side[NEGATIVE]
-            if moment == SQUARES:
+            moments[_MOMENT_OF_POWER[power]] = by_side[POSITIVE] + by_side[NEGATIVE]
+            if power == 2:
                 moments[POSITIVE_SQUARES] = by_side[POSITIVE]
         return moments
 
@@ -127,32 +128,32 @@ class RankedRows:
             of_all = Cuts(np.broadcast_to(cuts.step.reshape(-1, 1), is_own.shape), self.segments)
             moments = self._censored_moments(units, of_all, influence.reshape(2, 2, -1, 1) * is_own)
             return moments[:, is_own].reshape(MOMENTS, *cuts.step.shape)
-        known, followed, censoring = (
-            units.problems,
-            units.problems.followed,
-            units.problems.censoring,
-        )
-        assert censoring is not None
-        cells = followed.by_row((3 * self.steps.bounds[:-1]).astype(np.uint32))
-        cells[known.among_followed] = self.steps.cells  # a censored row's tells just its segment
-        order, starts = rows_by_code(censoring.cells, 3 * len(censoring.later))
-        by_row = (cells, followed.weights, units.of(followed).codes)
-        by_time = [None if own is None else own.take(order) for own in by_row]
-        segments = self.segments.repeat(3 * np.diff(self.steps.bounds))
-        arrays = (*by_time, starts, censoring.bounds, censoring.hazard, censoring.later, segments)
-
         edge = cuts.step + (np.zeros((3, 1, 1)) if cuts.partly is None else cuts.partly)
         if_called, if_not = np.nan_to_num(influence)[:, list(SIDE_OF_CELL.values())]
         by_cut = np.array([edge, if_called - if_not, if_not]).transpose(3, 1, 0, 2)
-        clusters, parts = units.bounds[-1] if units.clustered else 0, []
+        rows, clusters = self._rows_by_time(units), units.bounds[-1] if units.clustered else 0
+        parts = []
         at_once = _WITH_CLUSTERS if clusters else _CUTS_AT_ONCE
         for first in range(0, len(cuts.step), at_once):
             some = by_cut[..., first : first + at_once].copy()
             found = np.zeros((len(self.segments), 2, 3, some.shape[3]))
             by_cluster = np.zeros((clusters, some.shape[3]))
-            _sweep_times(*arrays, some, units.bounds, by_cluster, found)
+            _sweep_times(*rows, some, units.bounds, by_cluster, found)
             parts.append(np.array([found[:, POSITIVE, 0], *found.sum(axis=1).swapaxes(0, 1)]))
         return np.concatenate(parts, axis=2).swapaxes(1, 2)
+
+    def _rows_by_time(self, units: Units) -> tuple[np.ndarray | None, ...]:
+        """The arguments of `_sweep_times` that are the same for every cut."""
+        followed, censoring = units.problems.followed, units.problems.censoring
+        assert censoring is not None
+        # A censored row is in no cell of the curve, so it gets one that tells its segment.
+        cells = followed.by_row((3 * self.steps.bounds[:-1]).astype(np.uint32))
+        cells[units.problems.among_followed] = self.steps.cells
+        order, starts = rows_by_code(censoring.cells, 3 * len(censoring.later))
+        by_row = (cells, followed.weights, units.of(followed).codes)
+        by_time = [None if own is None else own.take(order) for own in by_row]
+        segments = self.segments.repeat(3 * np.diff(self.steps.bounds))
+        return *by_time, starts, censoring.bounds, censoring.hazard, censoring.later, segments
 
     @cached_property
     def _squares(self) -> tuple[Floats, Floats]:
@@ -282,8 +283,8 @@ def _sweep_clusters(
 @inlined
 def _own_influence(by_cut: Floats, segment: int, cell: uint64, cut: uint64) -> float:
     step, kind = cell // uint64(3), cell % uint64(3)
-    share_called = min(max(by_cut[segment, kind, 0, cut] - step, 0.0), 1.0)
-    return share_called * by_cut[segment, kind, 1, cut] + by_cut[segment, kind, 2, cut]
+    share_called = min(max(by_cut[segment, kind, EDGE, cut] - step, 0.0), 1.0)
+    return share_called * by_cut[segment, kind, GAIN, cut] + by_cut[segment, kind, BASE, cut]
 
 
 @inlined
@@ -312,8 +313,8 @@ def _sweep_times(
     """Sum the influences' powers, with the term of `Censoring`, by [segment, side, power, cut].
 
     Rows come in order of time, and `starts` cuts them into the censoring's cells. `cells` are
-    those of the curve, whose `segments` are given. `by_cut[segment, cell]` has the step that each
-    cut reaches, with its share; what being called adds to the influence; and the influence if not.
+    those of the curve, whose `segments` are given. `by_cut` is [segment, cell of a step, `EDGE` or
+    `GAIN` or `BASE`, cut].
 
     The innermost loops run over the cuts, so they vectorise.
     """

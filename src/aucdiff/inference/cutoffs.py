@@ -82,21 +82,20 @@ def rates_at(sample: CurveSample, cuts: Cuts, optimism: Floats | None = None) ->
         rates = share_limits(sample, cuts, list(SHARES), sample.intervals)
         correlation = np.zeros(cuts.step.shape)
     if optimism is not None:
-        for name, expected in corrected(sample.calls(cuts), optimism).items():
-            value, lower, _ = rates[name]
-            np.maximum(lower - np.fmax(value - expected, 0), 0, out=lower)
+        expected = corrected(sample.calls(cuts), optimism)
+        for name, (value, lower, _) in rates.items():
+            np.maximum(lower - np.fmax(value - RATES[name].at(expected), 0), 0, out=lower)
     ratios = np.empty((2, 3, *cuts.step.shape))
     both = (rates[name].reshape(3, -1) for name in ("sensitivity", "specificity"))
     _likelihood_ratios(*both, correlation.ravel(), ratios.reshape(2, 3, -1))
     return rates | dict(zip(RATIOS, ratios, strict=True))
 
 
-def corrected(calls: Calls, optimism: Floats) -> Rates:
-    """The values alone, once sensitivity and specificity have fallen by their [side] optimism."""
+def corrected(calls: Calls, optimism: Floats) -> Calls:
+    """Once sensitivity and specificity have fallen by their [side] optimism."""
     missed = np.minimum(optimism[0] * (calls.tp + calls.fn), calls.tp)
     alarms = np.minimum(optimism[1] * (calls.fp + calls.tn), calls.tn)
-    calls = Calls(calls.tp - missed, calls.fp + alarms, calls.fn + missed, calls.tn - alarms)
-    return {name: RATES[name].at(calls) for name in SHARES}
+    return Calls(calls.tp - missed, calls.fp + alarms, calls.fn + missed, calls.tn - alarms)
 
 
 @kernel

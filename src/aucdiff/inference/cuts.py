@@ -169,7 +169,8 @@ class CurveSample(RankedRows):
         influence = np.concatenate([of_model, of_all[:, :, :1], of_model - of_all], axis=2)
         every = Cuts(np.vstack([cuts.step, cuts.step[:1], cuts.step]), cuts.segment)
         moments = self._moments(every, influence, variance_only=False)
-        moments = moments.repeat([1] * count + [count] + [1] * count, axis=1)
+        own, for_all, gaps = moments[:, :count], moments[:, count, None], moments[:, count + 1 :]
+        moments = np.hstack([own, for_all.repeat(count, axis=1), gaps])
         value = np.vstack([value, prevalence[None].repeat(count, axis=0)])
         return self._estimates(cuts.segment, _BENEFIT, value, bound, moments)
 
@@ -265,7 +266,7 @@ def _search_cuts(
 def _count_cuts(
     scores: Scores, is_positive: Flags, bounds: Indexes, cuts: Scores, rows: Floats
 ) -> None:
-    """A pass for each cut, which vectorises."""
+    """A pass for each cut, which vectorises. A step has what its cut calls, less the last's."""
     for segment in range(len(bounds) - 1):
         tp = called = 0
         for at in range(len(cuts) + 1):

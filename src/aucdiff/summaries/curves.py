@@ -28,6 +28,7 @@ from aucdiff.summaries.score_columns import (
     as_test_sets,
     at_each_horizon,
     map_columns,
+    poolable,
     problems_with_curves,
     with_horizons,
 )
@@ -227,6 +228,7 @@ def _as_folds(problems: Problems, test_train_ratio: float | None) -> tuple[Probl
     given = problems.predictions
     if given.fold is None:
         refuse_shared_clusters(problems)
+        given = poolable(problems)
         own = as_test_sets(given, is_pooled=True)
         own.fold, own.cluster, own.row_id = given.dataset, given.cluster, None
         problems, test_train_ratio = Problems(own), 0.0

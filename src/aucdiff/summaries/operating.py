@@ -191,7 +191,7 @@ def _at_every_score(intervals: Intervals, column: ScoreColumn) -> _ColumnRows:
         segment = segments[start : start + _BLOCK]
         step = np.arange(start, start + len(segment)) + segment  # a last step has no score
         cuts = Cuts(step[None] + 1, segment)
-        if segment[0] == segment[-1]:
+        if segment[0] == segment[-1]:  # with weights or clusters, each place has its cost
             cuts = Cuts(step[:, None] + 1, segment[:1])
         return {"threshold": scores[step], **_columns(column, sample, cuts, rates_at(sample, cuts))}
 
@@ -263,7 +263,7 @@ def _at_best(seed: int, intervals: Intervals, column: ScoreColumn) -> _ColumnRow
     cuts = Cuts(best.best[None] + 1, sample.segments)
     found = _columns(column, sample, cuts, rates_at(sample, cuts, best.optimism))
     expected = corrected(sample.calls(cuts), best.optimism)
-    found |= {f"{rate}_corrected": expected[rate][0] for rate in FREE_RATE}
+    found |= {f"{rate}_corrected": FORMULAS[rate].at(expected)[0] for rate in FREE_RATE}
 
     scores, lacking = sample.steps.thresholds(column.scores), sample.lacks_a_class
     is_turned = column.name in column.problems.predictions.lower_is_positive

@@ -200,6 +200,14 @@ def as_test_sets(predictions: Predictions, is_pooled: bool = False) -> Predictio
     return whole
 
 
+def poolable(problems: Problems) -> Predictions:
+    """Without the data sets that no row carries to the horizon, which would blank a pool."""
+    predictions, is_lost = problems.predictions, problems.lost_datasets()
+    if predictions.dataset is None or not is_lost.any():
+        return predictions
+    return predictions.take(~is_lost[predictions.dataset.codes])
+
+
 def at_each_horizon(predictions: Predictions) -> dict[float | None, Predictions]:
     """With one horizon or none, just the predictions themselves."""
     # What is no Predictions is refused later, in the name of the function that was given it.

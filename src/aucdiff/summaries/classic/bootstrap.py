@@ -30,7 +30,7 @@ from aucdiff.summaries.classic.observed_areas import ObservedAreas, one_test_set
 _DRAWS_PER_JOB = 1 << 18
 
 
-class Strata:
+class StratifiedDraws:
     """Units numbered by segment and class, in blocks. Clusters of mixed class are a stratum too."""
 
     def __init__(self, units: Units) -> None:
@@ -73,7 +73,7 @@ def resample(
     progress: bool,
 ) -> Floats:
     """Areas as [resample, column, segment, metric], for columns ranked with their cells."""
-    strata = Strata(units)
+    strata = StratifiedDraws(units)
     rows, segments = len(strata.unit_of_row), len(units.bounds) - 1
 
     def by_cell(steps: Steps) -> tuple[Indexes, Indexes, Indexes]:
