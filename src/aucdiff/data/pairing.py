@@ -7,7 +7,14 @@ import numpy as np
 
 from aucdiff.array_types import read_only
 from aucdiff.data.class_columns import Model, columns_of, map_columns, require_distinct
-from aucdiff.data.grouping import Grouping, crossed, first_rows, members, require_complete
+from aucdiff.data.grouping import (
+    Grouping,
+    crossed,
+    factorize,
+    first_rows,
+    members,
+    require_complete,
+)
 from aucdiff.data.numbers import DROP_OR_WORST, Numbers, refuse_missing_scores
 from aucdiff.data.options import check_models
 from aucdiff.data.roles import BLOCKS, OPTIONS
@@ -23,12 +30,17 @@ def _crossed_roles(groups: dict[str, Grouping], *roles: str) -> Grouping:
 
 
 def refuse_repeated_ids(groups: dict[str, Grouping], place: Place) -> None:
-    keys = _crossed_roles(groups, *BLOCKS, "fold", "row_id", "attempt")
-    if len(keys.names) < len(keys):
-        earlier = first_rows(keys)[keys.codes]
+    ids = groups["row_id"]
+    keys = ids.codes
+    if others := [groups[role] for role in (*BLOCKS, "fold", "attempt") if role in groups]:
+        keys = crossed(others).codes.astype(np.int64) * len(ids.names) + ids.codes
+    in_order = np.sort(keys)
+    if (in_order[1:] == in_order[:-1]).any():
+        cases = factorize(keys, "the ids")
+        earlier = first_rows(cases)[cases.codes]
         row = first_row(earlier != np.arange(len(keys)))
         raise InputError(
-            f"Duplicate row id {shown(groups['row_id'].name_at(row))}, at "
+            f"Duplicate row id {shown(ids.name_at(row))}, at "
             f"{place(int(earlier[row]))} and {place(row)}. An id is unique within one model, data "
             f"set and fold. Say what tells those rows apart with {option('model')}, "
             f"{option('replicate')}, {option('dataset')}, {option('fold')}, "
