@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aucdiff.data import keyed_tables
 from aucdiff.data.keyed_tables import keyed_table, ragged_table
 
 
@@ -48,9 +47,7 @@ def test_changing_a_table_changes_no_other():
     assert again.to_dict() == before and again.columns.name is again.index.name is None
 
 
-@pytest.mark.parametrize("shared_rows", [2, 1000])
-def test_keys_head_their_own_rows(shared_rows, monkeypatch):
-    monkeypatch.setattr(keyed_tables, "_SHARED_ROWS", shared_rows)
+def test_keys_head_their_own_rows():
     lengths = [np.array([7, 0]), np.array([4, 1])]
     parts = [{"x": np.arange(7.0)}, {"x": np.arange(5.0)}]
     table = ragged_table([{"model": ("a", "b")}, {"fold": np.array([1, 2])}, {}], lengths, parts)

@@ -20,8 +20,6 @@ _Column: TypeAlias = np.ndarray | ExtensionArray
 _HAS_BLOCKS = hasattr(pd.api, "internals")  # from pandas 3
 _MISSING, _ONLY_FLOAT = np.array(np.nan), {np.dtype(float)}
 _SHORT = 256
-# A key that heads more rows than this is stored as one piece, several times over.
-_SHARED_ROWS = 1 << 17
 
 
 def keyed_table(
@@ -58,17 +56,18 @@ def stacked_table(
 
 
 def ragged_table(
-    axes: Sequence[Axis], lengths: Sequence[np.ndarray], parts: Sequence[Mapping[str, np.ndarray]]
+    axes: Sequence[Axis], lengths: Sequence[np.ndarray], parts: Sequence[dict[str, np.ndarray]]
 ) -> pd.DataFrame:
     """As `keyed_table`, where each problem has its own number of rows.
 
     The axes are model, segment, class and any others. There is a part for each combination of
     all but the segment. It has the segments' rows end to end, and `lengths` counts them.
+    The parts are emptied column by column, so that a long table is not held twice.
     """
     shape = _shape(axes)
     counts = np.array(lengths).reshape(shape[0], -1, shape[1])
     by_segment = counts.swapaxes(1, 2).ravel()
-    table = {name: _repeated(keys, by_segment) for name, keys in _key_columns(axes, shape).items()}
+    table = {name: keys.repeat(by_segment) for name, keys in _key_columns(axes, shape).items()}
     order = None
     if min(counts.shape[1:]) > 1:
         starts = (np.cumsum(counts) - counts.ravel()).reshape(counts.shape).swapaxes(1, 2).ravel()
@@ -76,10 +75,11 @@ def ragged_table(
         order += np.arange(len(order))
 
     def column(name: str) -> _Column:
-        joined = _joined([part[name] for part in parts])
+        joined = _joined([part.pop(name) for part in parts])
         return joined if order is None else joined.take(order)
 
-    table.update(zip(parts[0], each(column, parts[0], counts.sum()), strict=True))
+    names = list(parts[0])
+    table.update(zip(names, each(column, names, counts.sum()), strict=True))
     return _frame(table, np.empty((0, counts.sum())))
 
 
@@ -137,28 +137,15 @@ def _column(values: Sequence[object] | np.ndarray) -> _Column:
 
 
 @lru_cache(maxsize=64)
-def _short_text(texts: tuple[object, ...], each: int = 1, times: int = 1) -> _Column:
+def _short_text(texts: tuple[object, ...], inner: int = 1, outer: int = 1) -> _Column:
     """The same few names and verdicts fill most small tables, and are slow to convert."""
-    index = pd.Index([text for text in texts for _ in range(each)] * times)
+    index = pd.Index([text for text in texts for _ in range(inner)] * outer)
     return index.to_numpy() if index.dtype == object else index.array
 
 
 @lru_cache(maxsize=64)
 def _header(names: tuple[str, ...]) -> pd.Index:
     return pd.Index(names)
-
-
-def _repeated(keys: _Column, counts: np.ndarray) -> _Column:
-    rows = counts.sum()
-    if rows == len(counts) and counts.all():
-        return keys
-    if rows < _SHARED_ROWS * len(counts) or not isinstance(keys.dtype, pd.StringDtype):
-        return keys.repeat(counts)
-    pieces = []
-    for at, count in enumerate(counts.tolist()):
-        piece = pd.Series(keys[at : at + 1].repeat(_SHARED_ROWS))
-        pieces += [piece] * (count // _SHARED_ROWS) + [piece[: count % _SHARED_ROWS]]
-    return pd.concat(pieces, ignore_index=True).array
 
 
 def _joined(pieces: list[np.ndarray]) -> _Column:
