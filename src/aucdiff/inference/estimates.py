@@ -45,6 +45,16 @@ class Contrasts:
         )
         return pairs
 
+    @cached_property
+    def memberships(self) -> Indexes | None:
+        """For each column, the number of the one average that holds it, and that average's size."""
+        if not self.averages:
+            return None
+        found = np.empty((self.columns, 2), np.intp)
+        for number, members in enumerate(self.averages, self.columns):
+            found[members] = number, len(members)
+        return found
+
     def with_averages(self, values: Floats) -> Floats:
         """Append the averages to [column, ...] values."""
         if not self.averages:

@@ -43,7 +43,8 @@ _VALUES_PER_JOB, _FEWEST_ROWS_PER_JOB, _MOST_JOBS = 1 << 17, 1 << 12, 64
 # Empty arrays stand for what is absent, so that the kernel need not compile again.
 _NO_WEIGHTS, _NO_UNITS, _NO_SUMS = np.empty(0), np.empty(0, np.int32), np.empty((0, 0, 0))
 _SOURCES = ("tables", "cells", "terms", "slopes", "offsets", "observed")
-_ALONE, _NO_PAIRS = np.array([[0, 1]]), np.empty((0, 2), int)
+_NO_PAIRS = np.empty((0, 2), int)
+_ALONE = Contrasts(1, _NO_PAIRS)
 
 
 class WeightedRows(NamedTuple):
@@ -68,7 +69,7 @@ def row_moments(
     spans = row_spans(rows.bounds, size // min(jobs, _MOST_JOBS) + 1)
 
     def run(span: tuple[slice, Indexes]) -> Floats:
-        return _moments(influences, rows, range(contrasts.columns), span, pairs, places, sums)
+        return _moments(influences, rows, span, 0, contrasts, places, sums)
 
     if len(spans) == 1:
         return run(spans[0])
@@ -92,7 +93,7 @@ def sums_by_unit(
     sums = np.zeros((_metric_count(influences), columns, units))
 
     def run(column: int) -> Floats:
-        return _moments(influences, rows, range(column, column + 1), every_row, _ALONE, codes, sums)
+        return _moments(influences, rows, every_row, column, _ALONE, codes, sums)
 
     return sums, np.concatenate(each(run, range(columns), columns * len(codes)), axis=2)
 
@@ -103,12 +104,8 @@ def unit_moments(
     """From each unit's own [metric, column, unit] influences."""
     segments = len(bounds) - 1
     units = WeightedRows(is_positive, None, bounds, np.ones((segments, 2)))
-    as_columns = Contrasts(contrasts.all_columns, contrasts.pairs)
-    moments = []
-    for own in sums:
-        given = np.ascontiguousarray(contrasts.with_averages(own))
-        moments.append(row_moments(TermInfluences.as_given(given, segments), units, as_columns))
-    return np.concatenate(moments)
+    given = (TermInfluences.as_given(np.ascontiguousarray(own), segments) for own in sums)
+    return np.concatenate([row_moments(own, units, contrasts) for own in given])
 
 
 def _metric_count(influences: Influences) -> int:
@@ -119,9 +116,9 @@ def _metric_count(influences: Influences) -> int:
 def _moments(
     influences: Influences,
     rows: WeightedRows,
-    columns: range,
     span: tuple[slice, Indexes],
-    pairs: Indexes,
+    first_column: int,
+    contrasts: Contrasts,
     units: Indexes,
     sums: Floats,
 ) -> Floats:
@@ -129,9 +126,10 @@ def _moments(
     source = map(influences._asdict().get, _SOURCES)  # None for the fields of other kinds
     weights = _NO_WEIGHTS if rows.weights is None else rows.weights
     weighted = (read_only(rows.is_positive), read_only(weights), read_only(rows.inflation))
-    chosen = (columns.start, segments.start, cuts, pairs)
-    tile = np.empty((metrics, len(columns) + EXTRA_LINES, TILE_ROOM))
-    tile[:, len(columns) + ZEROS] = 0
+    lines, pairs = contrasts.all_columns, contrasts.as_pairs
+    chosen = (segments.start, cuts, first_column, contrasts.columns, contrasts.memberships, pairs)
+    tile = np.empty((metrics, lines + EXTRA_LINES, TILE_ROOM))
+    tile[:, lines + ZEROS] = 0
     out = np.zeros((metrics, MOMENTS, len(pairs), len(cuts) - 1))
     add_moments(*source, *weighted, *chosen, read_only(units), sums, tile, np.empty(TILE), out)
     return out
@@ -273,7 +271,7 @@ def _moments_of_units(
         )
         followed.censoring.add_terms(sums)  # to each row, before clusters are summed
         sums = units.of(followed).summed(sums)
-    elif units.clustered or contrasts.averages:
+    elif units.clustered:
         sums, of_rows = sums_by_unit(influences, rows, units.row_units(), int(units.bounds[-1]))
     else:
         into = () if total is None else (units.row_units(), total)
@@ -322,10 +320,10 @@ def over_classes(
             totals[key] = totals.get(key, 0.0) + sums * units.by_unit(relative)
         if problems.is_part:
             of_classes.append(kept)
-    measured, no_sides = [], np.zeros(units.bounds[-1], bool)
+    measured, scale, no_sides = [], units.by_unit(largest), np.zeros(units.bounds[-1], bool)
     for metric in metrics:
         by_class = [own[metric.name] for own in found]
-        average = [sums * units.by_unit(largest) for sums in _of_metric(totals, metric)]
+        average = [np.multiply(sums, scale, out=sums) for sums in _of_metric(totals, metric)]
         if metric.average == "weighted":
             values = np.stack([own.findings.value for own in by_class], axis=-1)
             average[0] += influence_of_shares(metric, values, units, counts.sizes)

@@ -7,7 +7,7 @@ from numba.extending import intrinsic
 from numpy import uint64
 
 from aucdiff.array_types import Cells, Flags, Floats, Indexes, read_only
-from aucdiff.kernels.jit import Kernel, kernel, summing_kernel
+from aucdiff.kernels.jit import Kernel, inlined, kernel, summing_kernel
 
 
 @kernel
@@ -53,7 +53,7 @@ MOMENTS = 4
 # Rows of every model that stay in the cache while all pairs pass over them.
 TILE = 1024
 TILE_ROOM = TILE + 24
-# After the columns, a tile has these lines.
+# After the columns and their averages, a tile has these lines.
 ZEROS, FLAGS = range(2)
 EXTRA_LINES = 2
 _AHEAD = 64  # A cell is fetched this many rows before it is read.
@@ -66,14 +66,14 @@ def row_power_sums(is_positive: Flags, weights: Floats | None, bounds: Indexes) 
         count = np.count_nonzero(is_positive)
         sums[...] = count, len(is_positive) - count
     else:
-        sum_powers(
+        _sum_powers(
             read_only(is_positive), None if weights is None else read_only(weights), bounds, sums
         )
     return sums
 
 
 @summing_kernel
-def sum_powers(is_positive: Flags, weights: Floats | None, bounds: Indexes, out: Floats) -> None:
+def _sum_powers(is_positive: Flags, weights: Floats | None, bounds: Indexes, out: Floats) -> None:
     """Sum the weights to the powers 0 to 3, into `out[power, segment, side]`."""
     for segment in range(len(bounds) - 1):
         for side in range(2):
@@ -106,6 +106,26 @@ def _prefetch(typing_context, address):  # type: ignore[no-untyped-def]
 prefetch: Kernel = intrinsic(_prefetch)
 
 
+@inlined
+def _from_terms(
+    terms: Floats, is_positive: Flags, slopes: Floats, offsets: Floats, factors: Floats, out: Floats
+) -> None:
+    (positive_slope, negative_slope), (positive_offset, negative_offset) = slopes, offsets
+    for row in range(len(terms)):
+        slope = positive_slope if is_positive[row] else negative_slope
+        offset = positive_offset if is_positive[row] else negative_offset
+        out[row] = (slope * terms[row] + offset) * factors[row]
+
+
+@inlined
+def _from_errors(p: Floats, y: Floats, form: Floats, factors: Floats, out: Floats) -> None:
+    constant, over, under, squared, yy, yp, pp, mean_y, mean_p = form
+    for row in range(len(y)):
+        error, dy, dp = p[row] - y[row], y[row] - mean_y, p[row] - mean_p
+        influence = constant + error * (over if error > 0 else -under) + squared * error * error
+        out[row] = (influence + yy * dy * dy + yp * dy * dp + pp * dp * dp) * factors[row]
+
+
 @summing_kernel
 def add_moments(
     tables: Floats | None,
@@ -117,9 +137,11 @@ def add_moments(
     is_positive: Flags,
     weights: Floats,
     inflation: Floats,
-    first_column: int,
     first_segment: int,
     cuts: Indexes,
+    first_column: int,
+    columns: int,
+    averages: Indexes | None,
     pairs: Indexes,
     units: Indexes,
     sums: Floats,
@@ -135,12 +157,13 @@ def add_moments(
     `sums[metric, column, units[row]]`.
 
     `tile[metric, line, row]` and `factors[row]` are scratch space. Pairs name the tile's lines,
-    which hold the columns from `first_column` on.
+    which hold some `columns` from the first on, and then their averages. `averages[column]` is the
+    line of a column's average, and the number of columns in it.
 
     Subtracting first keeps the variance of two nearly equal models, which covariances would lose.
     """
-    metrics, columns = uint64(tile.shape[0]), uint64(tile.shape[1] - EXTRA_LINES)
-    rows, flags = uint64(len(is_positive)), columns + uint64(FLAGS)
+    metrics, lines = uint64(tile.shape[0]), uint64(tile.shape[1] - EXTRA_LINES)
+    rows, flags = uint64(len(is_positive)), lines + uint64(FLAGS)
     # A tile's rows start on a cache line, which nearly halves the time.
     origin = (uint64(0) - (tile.ctypes.data >> uint64(3))) & uint64(7)
     for part in range(len(cuts) - 1):
@@ -154,7 +177,9 @@ def add_moments(
                 weight = weights[start + at] if len(weights) else 1.0
                 tile[0, flags, origin + at] = positive
                 factors[at] = weight * (if_positive if positive else if_negative)
-            for line in range(columns):
+            if averages is not None:
+                tile[:, columns:lines, : origin + size] = 0
+            for line in range(uint64(columns)):
                 column = uint64(first_column) + line
                 if tables is not None:
                     table = tables.ctypes.data + column * uint64(tables.strides[0])
@@ -167,30 +192,24 @@ def add_moments(
                             tile[one, line, origin + at] = tables[column, cell, one] * factor
                             tile[other, line, origin + at] = tables[column, cell, other] * factor
                 for metric in range(metrics):
+                    own, span = tile[metric, line, origin:], slice(start, start + size)
                     if offsets is not None:
-                        positive_slope = slopes[column, segment, 0, metric]
-                        negative_slope = slopes[column, segment, 1, metric]
-                        positive_offset = offsets[column, segment, 0, metric]
-                        negative_offset = offsets[column, segment, 1, metric]
-                        for at in range(size):
-                            slope = positive_slope if is_positive[start + at] else negative_slope
-                            offset = positive_offset if is_positive[start + at] else negative_offset
-                            influence = slope * terms[column, start + at] + offset
-                            tile[metric, line, origin + at] = influence * factors[at]
+                        sides = (
+                            slopes[column, segment, :, metric],
+                            offsets[column, segment, :, metric],
+                        )
+                        _from_terms(terms[column, span], is_positive[span], *sides, factors, own)
                     if observed is not None:
                         form = slopes[column, segment, :, metric]
-                        constant, over, under, squared, yy, yp, pp, mean_y, mean_p = form
+                        _from_errors(terms[column, span], observed[span], form, factors, own)
+                    if averages is not None:
+                        average = tile[metric, averages[line, 0], origin:]
+                        share = 1 / averages[line, 1]
                         for at in range(size):
-                            y, p = observed[start + at], terms[column, start + at]
-                            error, dy, dp = p - y, y - mean_y, p - mean_p
-                            influence = constant + error * (over if error > 0 else -under)
-                            influence += squared * error * error
-                            influence += yy * dy * dy + yp * dy * dp + pp * dp * dp
-                            tile[metric, line, origin + at] = influence * factors[at]
+                            average[at] += share * own[at]
                     for at in range(size if len(units) else uint64(0)):
-                        influence = tile[metric, line, origin + at]
-                        if influence == influence:
-                            sums[metric, column, uint64(units[start + at])] += influence
+                        if own[at] == own[at]:
+                            sums[metric, column, uint64(units[start + at])] += own[at]
             for metric in range(metrics):
                 for pair in range(len(pairs)):
                     a, b = uint64(pairs[pair, 0]), uint64(pairs[pair, 1])
