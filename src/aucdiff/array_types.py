@@ -17,5 +17,6 @@ WHOLE = (0.0, 1.0)
 def read_only(array: np.ndarray) -> np.ndarray:
     """A contiguous view that cannot be written, so that each kernel compiles once."""
     view = np.ascontiguousarray(array).view()
-    view.setflags(False)  # write=False, which by name takes twice as long
+    # `write`, which takes three times as long by name.
+    view.setflags(False)  # type: ignore[call-arg]
     return view
