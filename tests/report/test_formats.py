@@ -256,3 +256,8 @@ def test_the_settings_in_a_record_hold_no_rows():
     observed = 1234.5 + ROWS
     result = of({"a": observed + risks(1)}, labels=observed, outcome="numeric")
     assert "1234.5" not in json.dumps(json.loads(result.to_json())["settings"])
+
+
+def test_cutoffs_in_more_data_sets_than_a_leaderboard_holds_are_printed():
+    predictions = aucdiff.Predictions(LABELS, {"a": risks(2), "b": risks(1, 1)}, dataset=ROWS % 5)
+    assert "Data set 0" in str(aucdiff.cutoffs(predictions, threshold=0.5))

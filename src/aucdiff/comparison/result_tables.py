@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from numbers import Integral
 
 import numpy as np
+import pandas as pd
 
 from aucdiff.array_types import Floats, Indexes
 from aucdiff.data.containers import check_length, named_columns
@@ -71,7 +72,8 @@ def grid_of_table(
     check_models(len(models))
     if len(set(models)) < len(models):
         raise InputError(f"Some models have the same name as text: {listed(models)}. Rename them.")
-    if (row := _first_repeat(cells)) is not None:
+    if (is_repeat := pd.Index(cells).duplicated()).any():
+        row = first_row(is_repeat)
         raise InputError(
             f"A model has more than one value for {place(row)}: see {row_index(row)}. Keep one "
             "metric in each column, and name every column that tells such rows apart in model=, "
@@ -99,15 +101,14 @@ def grid_of_table(
             )
         notes.append(f"Left out {counted(incomplete, noun)} with missing values: {example}.")
 
-    datasets = None if keys["data set"] is None else keys["data set"].take(rows[complete])
-    ratios = None
+    datasets, ratios = keys["data set"], None
     if keys["fold"] is not None:
-        ratios = _ratios(keys["data set"], rows, columns, fold, ratio)
-        if keys["data set"] is not None:
-            ratios = ratios[np.unique(keys["data set"].codes[rows[complete]])]
+        of_tests = np.zeros(len(rows), int) if datasets is None else datasets.codes[rows]
+        ratios = _ratios(of_tests, rows, columns, fold, ratio)[np.unique(of_tests[complete])]
     elif ratio is not None:
         raise InputError("test_train_ratio concerns folds, but there are none: give fold=.")
     values = {name: grid[:, complete] for name, grid in values.items()}
+    datasets = None if datasets is None else datasets.take(rows[complete])
     return ResultTable(models, values, datasets, ratios, notes, is_wide=of_rows is None)
 
 
@@ -162,17 +163,10 @@ class _Columns:
         check_length(rows, what, self._rows, "the first column")
 
 
-def _first_repeat(cells: Indexes) -> int | None:
-    is_repeat = np.ones(len(cells), bool)
-    is_repeat[np.unique(cells, return_index=True)[1]] = False
-    return first_row(is_repeat) if is_repeat.any() else None
-
-
 def _ratios(
-    datasets: Grouping | None, rows: Indexes, columns: _Columns, fold: object, given: float | None
+    dataset: Indexes, rows: Indexes, columns: _Columns, fold: object, given: float | None
 ) -> Floats:
     """For each data set, from one row of each of its folds. Dropping a fold does not change it."""
-    dataset = np.zeros(len(rows), int) if datasets is None else datasets.codes[rows]
     folds = np.bincount(dataset)
     if given is not None:
         return np.full(len(folds), given)
@@ -192,16 +186,7 @@ def _refuse_many_folds(folds: int, remedy: str) -> None:
 
 
 # Splitters that hold each row out once in each repeat.
-_PARTITIONS = {
-    "KFold",
-    "StratifiedKFold",
-    "GroupKFold",
-    "StratifiedGroupKFold",
-    "RepeatedKFold",
-    "RepeatedStratifiedKFold",
-    "LeaveOneGroupOut",
-    "LeaveOneOut",
-}
+_PARTITIONS = re.compile("(Repeated)?(Stratified)?(Group)?KFold|LeaveOne(Group)?Out")
 
 
 def is_search(table: object) -> bool:
@@ -248,14 +233,11 @@ def grid_of_search(
             "see why."
         )
     if not usable.all():
-        notes.append(
-            f"Left out {counted((~usable).sum(), 'fold')} that no candidate has a score in."
-        )
+        count = counted((~usable).sum(), "fold")
+        notes.append(f"Left out {count} that no candidate has a score in.")
     if failed.any():
-        notes.append(
-            f"Left out {counted(failed.sum(), 'candidate')} without a score in every fold: "
-            f"{listed(models[failed], 3)}."
-        )
+        count, names = counted(failed.sum(), "candidate"), listed(models[failed], 3)
+        notes.append(f"Left out {count} without a score in every fold: {names}.")
     if (~failed).sum() > MAX_MODELS:
         raise InputError(
             f"There are {(~failed).sum():,} candidates, and the limit is {MAX_MODELS:,}. Give some "
@@ -309,7 +291,7 @@ def _text(value: object) -> str:
 def _ratio(cv: object, folds: int) -> float:
     """The test rows over the training rows."""
     kind = type(cv).__name__
-    if cv is None or isinstance(cv, Integral) or kind in _PARTITIONS:
+    if cv is None or isinstance(cv, Integral) or _PARTITIONS.fullmatch(kind):
         return 1 / max(folds / getattr(cv, "n_repeats", 1) - 1, 1)
     if isinstance(cv, list | tuple):
         train, test = (sum(map(_rows, side)) for side in zip(*cv, strict=True))

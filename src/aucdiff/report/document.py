@@ -71,9 +71,8 @@ class Table:
                 for group in self.groups
             ]
             columns = [self.columns[0], *self.columns[start:stop]]
-            parts.append(
-                Table(self.title, columns, groups, self.footnotes if stop > others else [])
-            )
+            notes = self.footnotes if stop > others else []
+            parts.append(Table(self.title, columns, groups, notes))
         return parts
 
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence, Sized
 from functools import cached_property
 from itertools import combinations
 from math import isnan, nan
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,74 +17,15 @@ from aucdiff.array_types import Flags, Floats, Indexes
 from aucdiff.metrics import risk_measures
 from aucdiff.metrics.metric import Metric
 from aucdiff.report import document
+from aucdiff.report.estimate import BETTER, INCONCLUSIVE, UNTESTED, WORSE, Contrast, Estimate
 from aucdiff.report.results import KEYS, Key, Places, Results, Thing, positions
 from aucdiff.results.findings import against_benchmarks
 
-Contrast = tuple[int, ...]  # a model alone, or a pair: the first minus the second
 Arrays = dict[str, Floats]  # a table's numbers, by column
-
-# Verdicts on the first model of a pair.
-BETTER, WORSE, INCONCLUSIVE, UNTESTED = "a better", "b better", "inconclusive", "no test"
-EQUIVALENT, SAME = "equivalent", "same ranking"
 
 MOST_MODELS, MOST_FOR_ALL_PAIRS = 30, 4
 # Data sets or horizons each get their own rows in the leading tables, if they are so few.
 MOST_PLACES_APART = 3
-
-
-class Estimate(NamedTuple):
-    """A value or a gap, with what its table says of it. It prints as: 0.81 (0.75 to 0.86)."""
-
-    models: Contrast
-    place: int
-    metric: int
-    decimals: int
-    value: float = nan
-    lower: float = nan
-    upper: float = nan
-    baseline: float = nan
-    replicate_share: float = nan
-    verdict: str = UNTESTED
-    p_adjusted: float = nan
-    detectable: float = nan
-    # Only where data sets are pooled.
-    prediction_lower: float = nan
-    prediction_upper: float = nan
-    wins: float = nan
-    losses: float = nan
-
-    def __str__(self) -> str:
-        return document.with_span(self.value, self.lower, self.upper, self.decimals)
-
-    @property
-    def bare(self) -> str:
-        return document.number(self.value, self.decimals)
-
-    @property
-    def prediction(self) -> str:
-        return document.span(self.prediction_lower, self.prediction_upper, self.decimals)
-
-    @property
-    def is_clear(self) -> bool:
-        return self.verdict in (BETTER, WORSE)
-
-    @property
-    def disagrees(self) -> bool:
-        """Whether a gap's own interval suggests another verdict than the adjusted test's."""
-        return bool(self.lower > 0 or self.upper < 0) != self.is_clear
-
-    def turned(self) -> "Estimate":
-        return self._replace(
-            models=self.models[::-1],
-            value=-self.value,
-            lower=-self.upper,
-            upper=-self.lower,
-            verdict={BETTER: WORSE, WORSE: BETTER}.get(self.verdict, self.verdict),
-            prediction_lower=-self.prediction_upper,
-            prediction_upper=-self.prediction_lower,
-            wins=self.losses,
-            losses=self.wins,
-        )
 
 
 class Gaps:
@@ -197,7 +137,7 @@ class View:
 
     def rows(self, table: pd.DataFrame, model: int, place: int) -> pd.DataFrame:
         models, places, *_ = self.cells(table)
-        return table[(models == model) & (places == place)]
+        return table.take(np.flatnonzero((models == model) & (places == place)))
 
     def estimate(self, model: int, place: int, metric: int, of: Arrays | None = None) -> Estimate:
         """From the estimates, or from another table's `arrays`."""

@@ -61,9 +61,8 @@ def export(results: Results, folder: AnyPath, gate: Gate | None = None) -> list[
         files[f"table-{stem}.csv"] = to_csv(_frame(table)).encode()
     frames = whole_tables(results, but="areas")
     if results.pooled is not None:
-        frames |= {
-            f"pooled-{title}": t for title, t in whole_tables(results.pooled, but="areas").items()
-        }
+        pooled = whole_tables(results.pooled, but="areas")
+        frames |= {f"pooled-{title}": table for title, table in pooled.items()}
     if gate is not None:
         frames["gate"] = gate.tests
     files |= {f"{title}.csv": to_csv(t).encode() for title, t in frames.items() if len(t)}
@@ -326,9 +325,8 @@ def escaped(text: str) -> str:
     """As ASCII that prints as the text does, wherever pdflatex has the letters."""
     letters = unicodedata.normalize("NFC", text)
     # Two hyphens, quotes or commas would join into one sign.
-    latex = "{}".join(
-        "".join(map(_latex_letter, run)) for run in re.split(r"(?<=([-',]))(?=\1)", letters)[::2]
-    )
+    runs = re.split(r"(?<=([-',]))(?=\1)", letters)[::2]
+    latex = "{}".join("".join(map(_latex_letter, run)) for run in runs)
     # In a long run of letters, a line may break anywhere. Commands are never so long.
     return re.sub(rf"\w{{{_LONGEST_WORD}}}(?=\w)", r"\g<0>\\allowbreak{}", latex)
 

@@ -55,11 +55,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {
-    "breakable": _breakable,
-    "letters_needed": _letters_needed,
-    "file_name": file_name,
-}
+_TEMPLATES.filters.update(breakable=_breakable, letters_needed=_letters_needed, file_name=file_name)
 _TEMPLATES.tests["strong"] = lambda cell: isinstance(cell, Strong)
 _TEMPLATES.globals |= {"breakpoints": _BREAKPOINTS, "version": __version__}
 

@@ -49,7 +49,8 @@ def render(document: Document, spell: Callable[[str], str] = for_command) -> str
 
 
 def _escaped(text: str) -> str:
-    return _LIST_MARKER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text.strip()))
+    plain = _LIST_MARKER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text.strip()))
+    return f"**{plain}**" if isinstance(text, Strong) else plain
 
 
 def _bullets(sentences: Sequence[str]) -> str:
@@ -62,8 +63,5 @@ def _table(table: Table) -> list[str]:
     for group in table.groups:
         if group.heading:
             rows.append([f"**{_escaped(group.heading)}**", *[""] * (len(table.columns) - 1)])
-        for row in group.rows:
-            rows.append(
-                [f"**{_escaped(c)}**" if isinstance(c, Strong) else _escaped(c) for c in row]
-            )
+        rows += [list(map(_escaped, row)) for row in group.rows]
     return ["\n".join(f"| {' | '.join(row)} |" for row in rows), *map(_escaped, table.footnotes)]

@@ -81,12 +81,10 @@ def write_folder(folder: Path, files: Mapping[str, bytes], inputs: Iterable[AnyP
 
 def _untouched_export(folder: Path) -> list[Path]:
     try:
-        listed = {
-            (name, checksum) for name, checksum in json.loads((folder / MANIFEST).read_bytes())
-        }
+        listed = set(map(tuple, json.loads((folder / MANIFEST).read_bytes())))
+        names = {name for name, _ in listed}
     except (OSError, ValueError, TypeError):
         return []
-    names = {name for name, _ in listed}
     plain = [p for p in folder.iterdir() if p.name in names and p.is_file() and not p.is_symlink()]
     return [path for path in plain if (path.name, _checksum(path.read_bytes())) in listed]
 

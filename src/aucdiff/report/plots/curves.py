@@ -23,10 +23,6 @@ Box = tuple[Range, Range]
 
 _TITLES = {"roc": "ROC", "pr": "Precision-recall"}
 _AXIS_LABELS = {"roc": ("False-positive rate", "True-positive rate"), "pr": ("Recall", "Precision")}
-_CLINICAL_LABELS = (
-    "False-positive rate (1 \N{MINUS SIGN} specificity)",
-    "True-positive rate (sensitivity)",
-)
 _CHANCE_WIDTH = 0.7
 # Among more lines than this, dashes alone are hard to follow in grey.
 _FEW_LINES = 3
@@ -68,19 +64,18 @@ def draw_curves(
             continue
         if band and not np.isnan(band[0]).any():
             lower, upper = (_simplified(x, limit, most_points // 2) for limit in band)
-            outline, opacity = (
-                np.concatenate([lower, upper[::-1]]),
-                0.2 if count < 3 else 0.45 / count,
-            )
-            ax.add_patch(Polygon(outline, color=look["color"], alpha=opacity, linewidth=0))
+            outline = np.concatenate([lower, upper[::-1]])
+            opacity = 0.2 if count < 3 else 0.45 / count
+            # Not add_patch, which visits each vertex for limits that are set below.
+            ax.add_artist(Polygon(outline, color=look["color"], alpha=opacity, linewidth=0))
         ax.plot(*points, linewidth=1.1 if small else 1.5, label=label, **look)
         if count > _FEW_LINES and not small:
             x, y = _spaced(points, index)
             ax.scatter(x, y, 25, "white", marker=style.marker(index), ec=look["color"], zorder=3)
+    style.label_axes(ax, *_AXIS_LABELS[curve])
     for axis in (ax.xaxis, ax.yaxis):
         style.set_ticks(axis, (0, 0.5, 1) if small else (0, 0.2, 0.4, 0.6, 0.8, 1))
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), box_aspect=1)
-    style.label_axes(ax, *_AXIS_LABELS[curve])
 
 
 def _simplified(x: Floats, y: Floats, most_points: int) -> Floats:
@@ -116,10 +111,8 @@ def _line_keys(labels: dict[int, str], *, small: bool = False) -> LegendKeys:
     keys: LegendKeys = []
     for index, label in labels.items():
         shape = style.marker(index) if len(labels) > _FEW_LINES and not small else ""
-        key = Line2D(
-            [], [], lw=1.5, marker=shape, markersize=5, mfc="white", **style.line_style(index)
-        )
-        keys.append((key, label))
+        look = style.line_style(index)
+        keys.append((Line2D([], [], lw=1.5, marker=shape, ms=5, mfc="white", **look), label))
     return keys
 
 
@@ -192,14 +185,12 @@ def _panels(view: View, curve: str, metric: int, points: pd.DataFrame, vertices:
     if view.most_replicates > 1:  # one replicate's band would leave out their spread
         means = ", and thick lines their mean" if points["replicate"].isna().any() else ""
         drawn, many = points.groupby("model")["replicate"].nunique().max(), view.plural["replicate"]
-        caption += (
-            f" Thin lines are single {many}{means}.{shows(drawn, view.most_replicates, many)}"
-        )
+        caption += f" Thin lines are single {many}{means}."
+        caption += shows(drawn, view.most_replicates, many)
     elif view.results.cutoffs is not None:
         cutoffs = view.results.cutoffs.points
-        caption += (
-            f" Dots mark the cut-offs, and crosses the {view.level} intervals of their rates."
-        )
+        caption += " Dots mark the cut-offs, and crosses the "
+        caption += f"{view.level} intervals of their rates."
     elif len(models) > _MOST_BANDS:
         banded = [min(models, key=view.ranking(metric).index)]
         caption += f" The shade is the pointwise {view.level} band of {view.models[banded[0]]}."
@@ -240,13 +231,14 @@ def _panels(view: View, curve: str, metric: int, points: pd.DataFrame, vertices:
                     axis.label.set_fontsize(TEXT_SIZE - 1)
             else:
                 ax.set_anchor(style.BY_THE_LABELS)
-                style.label_axes(ax, *(_CLINICAL_LABELS if curve == "roc" else _AXIS_LABELS[curve]))
+                if curve == "roc":
+                    ax.xaxis.label.set_text("False-positive rate (1 \N{MINUS SIGN} specificity)")
+                    ax.yaxis.label.set_text("True-positive rate (sensitivity)")
         labels = [names[m] if is_small else style.named(names[m], areas[m]) for m in models]
         keys = _line_keys(dict(enumerate(labels)), small=is_small)
         if cutoffs is not None:
-            keys.append(
-                (Line2D([], [], ls="", marker="o", color=style.INK, markersize=5), "cut-off")
-            )
+            dot = Line2D([], [], ls="", marker="o", color=style.INK, markersize=5)
+            keys.append((dot, "cut-off"))
         return keys + _background_keys(box)
 
     side, where = (style.WIDTH - 0.65) / across, ""
@@ -260,10 +252,11 @@ def _panels(view: View, curve: str, metric: int, points: pd.DataFrame, vertices:
 
 def _lines_of(index: int, name: str, points: pd.DataFrame, with_band: bool) -> list[Line]:
     """A model's own curve belongs to no replicate: with several, it is their mean."""
-    whole = points[points["replicate"].isna()]
-    replicates = [rows for _, rows in points.groupby("replicate", sort=False)]
-    if whole.empty and len(replicates) == 1:
-        whole = replicates.pop()
     wanted = ["x", "y", "lower", "upper"] if with_band else ["x", "y"]
-    lines = [Line(index, name, whole[wanted].to_numpy().T)] if len(whole) else []
-    return lines + [Line(index, "", rows[["x", "y"]].to_numpy().T) for rows in replicates]
+    values = np.array([points[key] for key in wanted])
+    replicate, _ = pd.factorize(points["replicate"])  # -1 for none
+    codes = np.unique(replicate)
+    return [
+        Line(index, name if code < 0 or len(codes) == 1 else "", values[:, replicate == code])
+        for code in codes
+    ]

@@ -79,9 +79,8 @@ def pictures(views: Views, *, for_paper: bool = False) -> dict[str, list[Picture
         else:
             found[key] = [forests.broken_down(main, view, key, m) for m in present]
     if views.apart.between_slices:
-        found["between_slices"] = [
-            forests.between_slices(views.apart, m) for m in featured[:_MOST_COLUMNS]
-        ]
+        first = featured[:_MOST_COLUMNS]
+        found["between_slices"] = [forests.between_slices(views.apart, metric) for metric in first]
     shows_values = bool(leading) or "horizon" in found
     if places and not shows_values and (len(main.models) > 1 or not any(found.values())):
         leading += [forests.estimates(main, metric) for metric in featured]
@@ -110,13 +109,10 @@ def comparison_figure(results: Results) -> Figure:
     with _settings():
         figure = NotebookFigure()
         grid = figure.add_gridspec(len(rows) + bool(note), columns)
-        heights = [
-            max(
-                _render(picture, figure.add_subfigure(grid[row, column]), titled=True)
-                for column, picture in enumerate(some)
-            )
-            for row, some in enumerate(rows)
-        ]
+        heights = []
+        for row, some in enumerate(rows):
+            cells = (figure.add_subfigure(grid[row, column]) for column in range(columns))
+            heights.append(max(map(_render, some, cells)))
         if note:
             foot = figure.add_subfigure(grid[-1, :])
             foot.text(0.01, 0.5, note, va="center", color=style.FAINT, fontsize=TEXT_SIZE - 1)
@@ -133,7 +129,7 @@ def figure_of(picture: Picture, *, titled: bool = True) -> Figure:
     return figure
 
 
-def _render(picture: Picture, figure: FigureBase, *, titled: bool) -> float:
+def _render(picture: Picture, figure: FigureBase, *, titled: bool = True) -> float:
     """Draw it with its legend beneath, where that covers no data, and give the inches needed."""
     height = picture.height
     if keys := picture.draw(figure):

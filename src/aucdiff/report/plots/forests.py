@@ -100,8 +100,8 @@ def _labels(rows: list[Row], width: int) -> tuple[list[str], Floats]:
 def _label_rows(ax: Axes, rows: list[Row], labels: list[str], heights: Floats) -> Floats:
     """Name the rows down the side, and give where each is."""
     at = np.cumsum(heights) - heights / 2
-    ax.set_yticks(at, labels)
     style.tidy(ax, y_axis=False)
+    ax.set_yticks(at, labels)
     ax.set_ylim(heights.sum() + 0.2, -0.2)
     for row, text in zip(rows, ax.get_yticklabels(), strict=True):
         text.set_fontweight("bold" if row.kind == "heading" else "normal")
@@ -155,9 +155,8 @@ def _minus(view: View, models: Contrast) -> str:
 
 def gaps(view: View, metric: int) -> Forest:
     blocks = {view.places.label(place): (place, metric) for place in view.leading_places}
-    title = (
-        f"{'Mean difference' if view.results.is_pooled else 'Difference'} in {view.titles[metric]}"
-    )
+    kind = "Mean difference" if view.results.is_pooled else "Difference"
+    title = f"{kind} in {view.titles[metric]}"
     return _in_blocks(view, f"gaps-{view.metrics[metric].name}", title, title, blocks, _MOST_MODELS)
 
 
@@ -182,9 +181,8 @@ def _in_blocks(
     for heading, (place, metric) in blocks.items():
         if len(blocks) > 1:
             rows.append(Row(heading))
-        rows += [
-            _row(_minus(view, p[labelled]), view.gaps.of(p, place, metric)) for p in shown[heading]
-        ]
+        for pair in shown[heading]:
+            rows.append(_row(_minus(view, pair[labelled]), view.gaps.of(pair, place, metric)))
     label, remarks = f"{quantity}\n{_direction(view, metric, pairs)}", view.shows(np.unique(pairs))
     return Forest(view, metric, name, title, rows, remarks, label, view.margins[metric])
 
@@ -256,9 +254,8 @@ def replicates(view: View, metric: int) -> Forest:
         own = [_row(label, estimate) for (k, label), estimate in found.items() if k == model]
         rows += [Row(view.models[model]), *own[: _MOST_ROWS // 2]]
         if len(own) > 1:
-            rows.append(
-                _row("mean", view.estimate(model, 0, metric)._replace(baseline=nan), "whole")
-            )
+            mean = _row("mean", view.estimate(model, 0, metric), "whole")
+            rows.append(mean._replace(baseline=nan))
     title = f"{capital(view.titles[metric])} by {noun}{view.places.where(0)}"
     remarks = f" That of a mean allows for other {many} as well."
     remarks += shows(_MOST_ROWS // 2, view.most_replicates, many) + view.shows(models)
@@ -301,10 +298,8 @@ def mean_ranks(view: View, metric: int) -> Picture:
     models = sorted(view.ranking(metric)[:_MOST_MODELS], key=ranks.__getitem__)
     if view.by_leader:
         groups = [tuple(model for model in models if view.could_be_best[model, 0, metric])]
-        meaning, caption = (
-            "could be the best",
-            "Squares mark the models whose mean could be the best.",
-        )
+        meaning = "could be the best"
+        caption = "Squares mark the models whose mean could be the best."
     else:
         groups, meaning = _alike_groups(view, metric, models), "no clear gap"
         caption = "Joined squares mark models between which no mean gap is clear."

@@ -22,18 +22,14 @@ def over_time(view: View, metric: int) -> Picture:
     models, title = view.shown_models(style.DISTINCT_LINES), capital(view.titles[metric])
 
     def draw(figure: FigureBase) -> LegendKeys:
-        ax, labels, unit = (
-            figure.add_subplot(),
-            style.short_names(view.models),
-            view.results.time_unit,
-        )
+        ax, labels = figure.add_subplot(), style.short_names(view.models)
+        unit = view.results.time_unit
         # Side by side, so that one model's interval does not hide another's.
         step = min(0.015 * np.ptp(horizons), np.diff(horizons).min() / (len(models) + 1))
         for index, model in enumerate(models):
             x, look = horizons + step * (index - (len(models) - 1) / 2), style.line_style(index)
-            y, *limits = (
-                view.estimates[c][model, places, metric] for c in ("value", "lower", "upper")
-            )
+            at = model, places, metric
+            y, *limits = (view.estimates[column][at] for column in ("value", "lower", "upper"))
             ax.vlines(x, *limits, color=look["color"], linewidth=1)
             ax.plot(x, y, marker=style.marker(index), markersize=4, **look)
         if len(horizons) <= _MOST_TICKS:
@@ -41,13 +37,11 @@ def over_time(view: View, metric: int) -> Picture:
         style.label_axes(ax, f"Horizon ({unit})" if unit else "Horizon", title)
         return [(line, labels[model]) for line, model in zip(ax.lines, models, strict=True)]
 
-    caption = (
-        f"{title} at each horizon, with {view.level} confidence intervals.{view.shows(models)}"
-    )
+    caption = f"{title} at each horizon, with {view.level} confidence intervals."
+    caption += view.shows(models)
     caption += shows(1, len(view.places.levels["dataset"]), view.plural["dataset"])
-    values = [
-        f"{view.label(*at)} {view.estimate(*at, metric).bare}" for at in product(models, places)
-    ]
+    cells = product(models, places)
+    values = [f"{view.label(*at)} {view.estimate(*at, metric).bare}" for at in cells]
     name = f"by-horizon-{view.metrics[metric].name}"
     return Picture(name, f"{title} over time", caption, f"{joined(values)}.", draw, 3.0)
 
@@ -65,10 +59,8 @@ def regression_pictures(view: View) -> list[Picture]:
         sources = [next(iter(predictions.replicates[name].values())) for name in sources]
         ending += f" Shows the first {view.noun['replicate']} of each model."
     y, across = observed[rows], min(len(models), 2)
-    down, (label,) = (
-        ceil(len(models) / across),
-        names([predictions.outcome.name or "value"], _LONGEST_LABEL),
-    )
+    down = ceil(len(models) / across)
+    (label,) = names([predictions.outcome.name or "value"], _LONGEST_LABEL)
 
     def draw(figure: FigureBase, as_residuals: bool = False) -> LegendKeys:
         """A panel for each model, all on the same scales."""

@@ -66,22 +66,18 @@ def _lines(table: pd.DataFrame, every: pd.DataFrame | None = None) -> list[Model
     distinct = (table if every is None else every)[keys].drop_duplicates()
     labels, groups = style.line_names(distinct), dict(iter(table.groupby(keys, sort=False)))
     numbered = enumerate(distinct.itertuples(index=False, name=None))
-    return [
-        ModelRows(index, labels[index], groups[key]) for index, key in numbered if key in groups
-    ]
+    return [ModelRows(k, labels[k], groups[key]) for k, key in numbered if key in groups]
 
 
 def _draw(ax: Axes, line: ModelRows, x: str, y: str, band: bool, as_points: bool) -> Line2D:
-    rows, look, shape = line.rows, style.line_style(line.number), style.marker(line.number)
+    rows, ink, shape = line.rows, style.colour(line.number), style.marker(line.number)
     if as_points:
         if band:
-            ax.vlines(rows[x], rows["lower"], rows["upper"], color=look["color"], linewidth=1)
-        return ax.plot(rows[x], rows[y], ls="", marker=shape, markersize=4, color=look["color"])[0]
+            ax.vlines(rows[x], rows["lower"], rows["upper"], color=ink, linewidth=1)
+        return ax.plot(rows[x], rows[y], linestyle="", marker=shape, markersize=4, color=ink)[0]
     if band:
-        ax.fill_between(
-            rows[x], rows["lower"], rows["upper"], color=look["color"], alpha=0.16, lw=0
-        )
-    return ax.plot(rows[x], rows[y], linewidth=1.5, label=line.label, **look)[0]
+        ax.fill_between(rows[x], rows["lower"], rows["upper"], color=ink, alpha=0.16, linewidth=0)
+    return ax.plot(rows[x], rows[y], lw=1.5, label=line.label, **style.line_style(line.number))[0]
 
 
 def _calibration(
@@ -184,19 +180,13 @@ def _decision_curves(ax: Axes, curves: list[ModelRows], marked: Sequence[float])
 def validation_pictures(view: View, found: RiskFindings) -> list[Picture]:
     cases = sorted(cases_of(view, found), key=lambda case: found.models.index(case.model))
     cases, threshold = cases[: style.DISTINCT_LINES], found.thresholds[0]
-    sides, curves, benefits, spreads = (
-        (view.plural["positive"], view.plural["negative"]),
-        [],
-        [],
-        [],
-    )
+    curves, benefits, spreads = [], [], []
     of_curves, of_benefits, of_spreads = [], [], []  # for the descriptions
     for index, case in enumerate(cases):
         name, risks = style.folded(case.name), case.rows(found.risks)
         ratio, slope, benefit = map(case.estimate, (OF_LEVEL, OF_SPREAD, benefit_at(threshold)))
-        curves.append(
-            ModelRows(index, style.named(name, f"O/E {ratio}\nslope {slope}"), case.curve)
-        )
+        figures = f"O/E {ratio}\nslope {slope}"
+        curves.append(ModelRows(index, style.named(name, figures), case.curve))
         benefits.append(ModelRows(index, style.named(name, str(benefit)), case.benefits))
         spreads.append(ModelRows(index, style.folded(case.name, 16), risks))
         middles = (risks["start"] + risks["end"]) / 2
@@ -206,15 +196,11 @@ def validation_pictures(view: View, found: RiskFindings) -> list[Picture]:
         of_spreads.append(f"{case.name} {'/'.join(medians)}")
     ending = shows(len(cases), len(view.models) * len(view.places.main), "curves")
     bands = f", with pointwise {view.level} bands" if len(cases) <= _MOST_BANDS else ""
-    counted = (
-        ""
-        if found.curve["smoothed"].all()
-        else " Points mark shares that were counted, not smoothed."
-    )
-    both, observed = (
-        f"{sides[0]} (upward) and {sides[1]} (downward)",
-        f"Observed risk{view.horizon}",
-    )
+    sides, counted = (view.plural["positive"], view.plural["negative"]), ""
+    observed = f"Observed risk{view.horizon}"
+    if not found.curve["smoothed"].all():
+        counted = " Points mark shares that were counted, not smoothed."
+    both = f"{sides[0]} (upward) and {sides[1]} (downward)"
     calibration = Picture(
         "calibration",
         "Calibration",

@@ -83,8 +83,9 @@ def as_written(owner: Artist) -> None:
     for text in owner.findobj(Text):
         if words := text.get_text():
             fallbacks = {_family_with(letter) for letter in words if not letter.isascii()}
-            families = [*rcParams["font.family"], *sorted(filter(None, fallbacks))]
-            text.set(parse_math=False, usetex=False, fontfamily=families)
+            text.set_fontfamily([*rcParams["font.family"], *sorted(filter(None, fallbacks))])
+            text.set_parse_math(False)
+            text.set_usetex(False)
 
 
 def new_axes(width: float, height: float) -> Axes:

@@ -81,11 +81,9 @@ def _aim(found: CutoffResults) -> str:
 
 
 def _which(found: CutoffResults) -> str:
-    named = {
-        "threshold": "the given cut-offs",
-        "best": "the cut-offs with the largest Youden index",
-    }
-    return named.get(found.rule) or f"the cut-offs for {_aim(found)}"
+    if found.rule == "best":
+        return "the cut-offs with the largest Youden index"
+    return "the given cut-offs" if found.rule == "threshold" else f"the cut-offs for {_aim(found)}"
 
 
 def table(
@@ -102,23 +100,18 @@ def table(
             entries.append((view.models[model], model, own))
             continue
         for replicate, part in own.groupby("replicate", sort=False):
-            entries.append(
-                (f"{view.models[model]}, {view.replicate_names([replicate])[0]}", model, part)
-            )
+            (label,) = view.replicate_names([replicate])
+            entries.append((f"{view.models[model]}, {label}", model, part))
     entries = entries[: _ENTRIES_IN_BRIEF if brief else _MOST_ENTRIES]
     places, groups = view.places.of(entries[0][2]), []
     per_place = np.count_nonzero(places == places[0])
     for index, place in enumerate(places[:most_groups]):
         columns = []
         for title, model, rows in entries:
-            area = (
-                {}
-                if "replicate" in points
-                else {view.titles[0]: str(view.estimate(model, place, 0))}
-            )
-            columns.append(
-                {"": title, **area, **_cells(view, found, model, rows.iloc[index], brief)}
-            )
+            cells = {"": title}
+            if "replicate" not in points:
+                cells[view.titles[0]] = str(view.estimate(model, place, 0))
+            columns.append(cells | _cells(view, found, model, rows.iloc[index], brief))
         if len(entries) <= tables.MOST_SIDE_BY_SIDE:
             headings, *grid = side_by_side(columns)
         else:
@@ -161,11 +154,8 @@ def _narrowed(cells: dict[str, str]) -> dict[str, str]:
 def _cells(
     view: View, found: CutoffResults, model: int, point: pd.Series, brief: bool
 ) -> dict[str, str]:
-    cells, counted, points = (
-        {"positive at": _cutoff(view, model, point)},
-        counts(view, point),
-        found.points,
-    )
+    points, counted = found.points, counts(view, point)
+    cells = {"positive at": _cutoff(view, model, point)}
     cells |= {"TP / FP / FN / TN": " / ".join(counted.values())} if brief and counted else counted
     for key, title in _RATES.items():
         cells[title] = interval(point, key, 3)

@@ -84,9 +84,8 @@ def title(views: Views) -> str:
     kind, subject = "Comparison", view.several(len(study.models), "model")
     if len(study.models) == 1:
         kind, subject = "Assessment", name(*study.models)
-    text = (
-        f"{'Validation' if view.validating else 'Cut-offs' if views.cutoffs else kind} of {subject}"
-    )
+    kind = "Validation" if view.validating else "Cut-offs" if views.cutoffs else kind
+    text = f"{kind} of {subject}"
     if study.outcome:
         text += f" for {name(study.outcome)}"
     paths = [PurePath(source) for source in study.sources if source != "/dev/stdin"]
@@ -139,12 +138,10 @@ def data(view: View) -> str:
 
 def _replicates(view: View) -> str:
     """As in: 5 readers; or: 10 seeds of one model and 3 of another."""
-    counts = [view.study.replicates[model] for model in view.study.models]
+    counts, noun = [view.study.replicates[name] for name in view.study.models], view.noun["model"]
     if len(set(counts)) == 1:
         each = len(counts) > 1 and not view.study.paired_replicates
-        return view.several(counts[0], "replicate") + (
-            f" of each {view.noun['model']}" if each else ""
-        )
+        return view.several(counts[0], "replicate") + (f" of each {noun}" if each else "")
     first, *others = view.order
     rest = [f"{counts[model]:,} of {view.models[model]}" for model in others]
     return joined([f"{view.several(counts[first], 'replicate')} of {view.models[first]}", *rest], 3)
@@ -206,18 +203,15 @@ def _design(view: View) -> Iterator[str]:
     if study.datasets:
         subject += f" in {view.datasets}"
     yield f"We assessed {subject} by {joined(by, len(by))}."
-    events, others = (
-        view.count(side)[view.places.main].sum() for side in ("positives", "negatives")
-    )
+    events = view.count("positives")[view.places.main].sum()
+    total = events + view.count("negatives")[view.places.main].sum()
     if view.follow_up:
         yield from follow_up.methods(view)
     elif sentence := view.results.outcome.methods_sentence():
         yield sentence
-    elif view.noun["positive"] and not np.isnan(total := events + others):
-        share = (
-            f"{events:,.0f} of the {several(total, noun)} analysed ({100 * events / total:.3g}%)"
-        )
-        yield f"The outcome occurred in {share}."
+    elif view.noun["positive"] and not np.isnan(total):
+        share = f"{events:,.0f} of the {several(total, noun)} analysed"
+        yield f"The outcome occurred in {share} ({100 * events / total:.3g}%)."
     if dropped := study.dropped:
         yield f"A further {several(dropped, noun)} {'was' if dropped == 1 else 'were'} excluded."
     elif view.validating:
@@ -227,9 +221,8 @@ def _design(view: View) -> Iterator[str]:
         yield f"Areas are partial, from {left:g} to {right:g}: at most {right - left:g}."
     if (by_class := view.present[view.places.along("class_name")].any(axis=0)).any():
         # The metrics are named if others are taken over all classes at once.
-        each = (
-            "Each" if by_class.all() else f"For {joined([*compress(view.titles, by_class)])}, each"
-        )
+        titles = joined(list(compress(view.titles, by_class)))
+        each = "Each" if by_class.all() else f"For {titles}, each"
         way = "was scored on its own" if study.several_labels else "was set against the rest"
         yield f"{each} {view.noun['class_name']} {way}, and {_AVERAGES[view.options.average]}."
     if study.groups:
@@ -275,10 +268,8 @@ def _errors(view: View) -> Iterator[str]:
             sentence += f", which is {joined([metric.classic_sentence for metric in named])}"
         yield f"{sentence}."
     if view.most_replicates > 1:
-        replicates, rows = (
-            view.plural["replicate"],
-            view.plural["row"].replace("row", "observation"),
-        )
+        replicates = view.plural["replicate"]
+        rows = view.plural["row"].replace("row", "observation")
         paired = "paired" if study.paired_replicates else "not paired"
         pairing = f", with {replicates} {paired} between {view.plural['model']}"
         yield (
@@ -380,9 +371,8 @@ def _adjustment(view: View) -> Iterator[str]:
     if view.by_leader and view.options.adjust != "none":
         yield f"{start} allowed for multiple comparisons with the best (Hsu 1984)."
     elif (most := sizes.max(initial=0)) > 1:
-        pairs = (
-            f"pairs tested (at most {most:,})" if sizes.min() < most else f"{most:,} pairs tested"
-        )
+        varies = sizes.min() < most
+        pairs = f"pairs tested (at most {most:,})" if varies else f"{most:,} pairs tested"
         if len(view.ranked) > 1:
             pairs += " on each measure"
         if view.options.adjust == "none":

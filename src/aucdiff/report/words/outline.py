@@ -47,10 +47,8 @@ def content(
         sections.append(Section(key, table.title, table, tallies, folds))
     if apart.between_slices:
         sections.append(section("between_slices", tables.between_slices_table(apart)))
-    whole = _opening(views, gate, planning)
-    return replace(
-        whole, leaderboard=board, sections=sections, background=methods.background(views)
-    )
+    whole, about = _opening(views, gate, planning), methods.background(views)
+    return replace(whole, leaderboard=board, sections=sections, background=about)
 
 
 def brief(
@@ -81,9 +79,8 @@ def brief(
         if main.has_pairs:
             gaps = cutoffs.brief_gap_table(main, views.rates, found)
             add([replace(document, sections=[section("cutoff_gaps", gaps)])])
-        add(
-            replace(document, leaderboard=cutoffs.table(main, found, n, brief=True)) for n in (3, 2)
-        )
+        boards = (cutoffs.table(main, found, groups, brief=True) for groups in (3, 2))
+        add(replace(document, leaderboard=board) for board in boards)
     elif places:
         metrics = main.featured if main.validating else list(range(len(main.metrics)))
         boards = (tables.leaderboard(main, places, m, MODELS_IN_BRIEF) for m in _fewer(metrics))

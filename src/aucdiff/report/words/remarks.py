@@ -7,8 +7,9 @@ import numpy as np
 
 from aucdiff.array_types import Flags
 from aucdiff.report.document import FEW_NAMES, agreeing, gathered, joined, p_equals
+from aucdiff.report.estimate import BETTER, EQUIVALENT, INCONCLUSIVE, SAME, WORSE
 from aucdiff.report.results import Key
-from aucdiff.report.view import BETTER, EQUIVALENT, INCONCLUSIVE, SAME, WORSE, View
+from aucdiff.report.view import View
 from aucdiff.results.findings import clear_among_metrics, clear_among_slices
 
 _MOST_MODELS, _MOST_SLICES, _MOST_SLICES_COMPARED = 8, 5, 13
@@ -99,10 +100,8 @@ def new_dataset(view: View) -> list[str]:
         return []
     metric, title = view.first_metric, view.titles[view.first_metric]
     own = view.contrast(view.pairs(metric)[0] if view.has_pairs else (0,), 0, metric)
-    start, is_predicted = (
-        f"At a new {view.noun['dataset']}, expect",
-        not np.isnan(own.prediction_lower),
-    )
+    start = f"At a new {view.noun['dataset']}, expect"
+    is_predicted = not np.isnan(own.prediction_lower)
     limits = f"from {own.prediction} ({view.level} prediction interval)"
     if not view.has_pairs:
         return [f"{start} the {title} of {view.models[0]} to lie {limits}."] if is_predicted else []
@@ -240,9 +239,8 @@ def weakest(view: View, key: Key) -> list[str]:
         others = agreeing(list(map(view.places.label, near)), "is", "are")
         sentence += f", though {others} about as weak"
     for other in [own for own in worst if own.place != first.place][:1]:
-        sentence += (
-            f"; on {view.titles[other.metric]}, it is weakest{view.places.where(other.place)}"
-        )
+        where = view.places.where(other.place)
+        sentence += f"; on {view.titles[other.metric]}, it is weakest{where}"
     return [f"{sentence}."]
 
 

@@ -8,16 +8,9 @@ import numpy as np
 
 from aucdiff.report import document
 from aucdiff.report.document import UNDEFINED, Fold, Group, Strong, Table, capital, footnotes, shows
+from aucdiff.report.estimate import BETTER, INCONCLUSIVE, WORSE, Estimate
 from aucdiff.report.results import Key
-from aucdiff.report.view import (
-    BETTER,
-    INCONCLUSIVE,
-    MOST_FOR_ALL_PAIRS,
-    MOST_MODELS,
-    WORSE,
-    Estimate,
-    View,
-)
+from aucdiff.report.view import MOST_FOR_ALL_PAIRS, MOST_MODELS, View
 
 MOST_ROWS, FEW_PLACES, MOST_SIDE_BY_SIDE = 60, 5, 3
 _MOST_BARE_VALUES, _MODELS_IN_FOLD, _CELLS_IN_ALL_FOLDS = 6, 10, 600
@@ -45,9 +38,8 @@ def leaderboard(
     models, present = view.shown_models(most), view.present[places[0]]
     metrics = [metric for metric in metrics if present[metric]]
     by_model = view.validating or len(metrics) > MOST_SIDE_BY_SIDE >= len(models)
-    known = [
-        m for m in metrics if not (view.validating or np.isnan(view.baseline[places, m]).all())
-    ]
+    is_unknown = np.isnan(view.baseline[list(places)]).all(axis=0) | view.validating
+    known = [metric for metric in metrics if not is_unknown[metric]]
     baselines = document.gathered(known, lambda metric: view.metrics[metric].baseline_title)
     corner, groups = "metric" if by_model else view.noun["model"], []
     for place in places:
@@ -132,9 +124,8 @@ def gap_table(
         where = view.places.where(place) if len(places) > 1 else ""
         if of_two:
             gaps = [view.gaps.of(view.all_pairs()[0], place, metric) for metric in metrics]
-            blocks.append(
-                (view.minus(gaps[0].models) + where, [view.titles[m] for m in metrics], gaps)
-            )
+            labels = [view.titles[metric] for metric in metrics]
+            blocks.append((view.minus(gaps[0].models) + where, labels, gaps))
             continue
         for metric in metrics:
             pairs = view.pairs(metric, place, all_up_to)
@@ -146,9 +137,8 @@ def gap_table(
                 heading, labels = f"{heading}, minus that of {seconds[0]}", firsts
             elif len(set(firsts)) == 1:
                 heading, labels = f"{heading} of {firsts[0]}", [f"minus {b}" for b in seconds]
-            blocks.append(
-                (heading + where, labels, [view.gaps.of(p, place, metric) for p in pairs])
-            )
+            gaps = [view.gaps.of(pair, place, metric) for pair in pairs]
+            blocks.append((heading + where, labels, gaps))
     shown = [gap for _, _, gaps in blocks for gap in gaps]
     undecided = [gap for gap in shown if gap.verdict == INCONCLUSIVE]
 
@@ -283,10 +273,8 @@ def tested_metrics(view: View) -> list[int]:
 def replicate_table(view: View, *, brief: bool = False) -> Table:
     """Each reader's or seed's own result."""
     assert view.results.replicates is not None
-    models, total = (
-        view.shown_models(_MOST_BARE_VALUES),
-        view.results.replicates["replicate"].nunique(),
-    )
+    models = view.shown_models(_MOST_BARE_VALUES)
+    total = view.results.replicates["replicate"].nunique()
     noun, many, groups = view.noun["replicate"], view.plural["replicate"], []
     blocks = list(product(view.places.main, view.featured))
     for place, metric in blocks[: 1 if brief else max(MOST_ROWS // total, 1)]:
@@ -316,12 +304,9 @@ def between_slices_table(view: View) -> Table:
                 rows[-1] += [text, document.probability(gap.p_adjusted, view.alpha)]
         groups.append(Group(capital(view.titles[metric]), rows))
     noun, many = view.noun["slice"], view.plural["slice"]
-    columns = [
-        noun,
-        *(title for name in view.named(models) for title in (f"{name}: gap", "adj. p")),
-    ]
+    columns = [title for name in view.named(models) for title in (f"{name}: gap", "adj. p")]
     note = f"Each {noun} minus all other rows, with the {view.level} CI."
     if most < len(slices):
         note += f" Of {len(slices):,} {many}, these stand out most."
     caption = f"Differences in performance between {many}"
-    return Table(f"Between {many}", columns, groups, [note], caption)
+    return Table(f"Between {many}", [noun, *columns], groups, [note], caption)

@@ -57,9 +57,8 @@ class Case:
         for metric, words in _FAULTS.items():
             at = self.model, place, self.view.index(metric)
             if (side := self._faults["side"][at]) in words:
-                found.append(
-                    f"slightly {words[side]}" if self._faults["is_slight"][at] else words[side]
-                )
+                degree = "slightly " if self._faults["is_slight"][at] else ""
+                found.append(degree + words[side])
         return found
 
     def of_calibration(self) -> Phrase:
@@ -127,10 +126,11 @@ class Case:
         for place, label in zip(own, places.names["slice"], strict=True):
             for fault in self.faults(place):
                 found.setdefault(fault, []).append(f"{label} ({self.view.size(place)})")
-        where = {
-            f: joined(x, 3) if len(x) < len(own) else "every subgroup" for f, x in found.items()
-        }
-        clauses = [f"{joined(faults)} in {at}" for at, faults in gathered(found, where.get).items()]
+        by_place: dict[str, list[str]] = {}
+        for fault, labels in found.items():
+            where = "every subgroup" if len(labels) == len(own) else joined(labels, 3)
+            by_place.setdefault(where, []).append(fault)
+        clauses = [f"{joined(faults)} in {where}" for where, faults in by_place.items()]
         return f"The risks of {self.name} are clearly {', and '.join(clauses)}." if clauses else ""
 
 
@@ -173,9 +173,8 @@ def verdict(view: View, found: RiskFindings) -> list[str]:
     if scope := verdicts.scope(view).lstrip(", "):
         on_risks = f"{scope[0].upper()}{scope[1:]}, {on_risks}"
     if all(len(set(case.uses[case.chosen])) == 1 for case in cases):
-        on_use = (
-            f"At {_at(found.thresholds)}, {said(lambda case: _USES[case.uses[case.chosen[0]]])}"
-        )
+        on_use = said(lambda case: _USES[case.uses[case.chosen[0]]])
+        on_use = f"At {_at(found.thresholds)}, {on_use}"
     # Once said, the two defaults need not be named again.
     first, both, rest = on_use.partition(_BOTH)
     return [f"{on_risks}.", f"{first}{both}{rest.replace(_BOTH, 'both')}."]
@@ -204,10 +203,8 @@ def decision_table(view: View, found: RiskFindings) -> Table:
         for index, threshold in enumerate(found.thresholds):
             columns, digits = [], view.decimals[view.index(benefit_at(threshold))]
             for case in cases:
-                point, benefit = (
-                    case.rows(found.counts).iloc[index],
-                    case.benefits.iloc[case.chosen[index]],
-                )
+                point = case.rows(found.counts).iloc[index]
+                benefit = case.benefits.iloc[case.chosen[index]]
                 cells = cutoffs.counts(view, point) | cutoffs.ratios(point)
                 cells["net benefit of treating all"] = number(benefit["treat_all"], digits)
                 cells["gain over treating all"] = cutoffs.interval(benefit, "over_all", digits)

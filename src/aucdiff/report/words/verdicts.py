@@ -6,18 +6,9 @@ import pandas as pd
 from aucdiff.array_types import Flags, Indexes
 from aucdiff.report import document
 from aucdiff.report.document import FEW_NAMES, GateWords, agreeing, gathered, joined, several
+from aucdiff.report.estimate import BETTER, EQUIVALENT, INCONCLUSIVE, SAME, UNTESTED, WORSE
 from aucdiff.report.results import Key
-from aucdiff.report.view import (
-    BETTER,
-    EQUIVALENT,
-    INCONCLUSIVE,
-    SAME,
-    UNTESTED,
-    WORSE,
-    Estimate,
-    Gaps,
-    View,
-)
+from aucdiff.report.view import Estimate, Gaps, View
 from aucdiff.results.gate import Gate
 
 # A forecast of more than this many times the rows in hand is mostly noise.
@@ -95,9 +86,7 @@ def answer(view: View, metric: int, *, numbers: bool = False) -> str:
     if np.isnan(view.value[:, 0, metric]).all():
         return "these data give no value"
     if metric not in view.ranked:
-        nobody = (
-            f"{view.models[0]} does not depart" if len(view.models) == 1 else "no model departs"
-        )
+        nobody = "no model departs" if len(view.models) > 1 else f"{view.models[0]} does not depart"
         ideal = f"the ideal of {view.metrics[metric].ideal:g}"
         return f"{_departing(view, view.places.main, metric) or nobody} clearly from {ideal}"
     if len(view.models) == 1:
@@ -134,9 +123,8 @@ def _between_two(view: View, metric: int, numbers: bool) -> str:
     if gap.verdict == WORSE and view.reference is None:
         gap = gap.turned()
     a, b = view.named(gap.models)
-    words = (
-        f"{a} {_CLAUSES[gap.verdict][0]} {'' if view.reference is None else 'the reference '}{b}"
-    )
+    rival = b if view.reference is None else f"the reference {b}"
+    words = f"{a} {_CLAUSES[gap.verdict][0]} {rival}"
     if not numbers or gap.verdict in (SAME, UNTESTED):
         return words
     values = " against ".join(view.estimate(model, 0, metric).bare for model in gap.models)
@@ -219,9 +207,8 @@ def _tally(view: View, places: Indexes, metric: int, plural: str) -> str:
     if len(view.models) == 1:
         if np.isnan(view.baseline[places, metric]).all():
             least, most = np.fmin.reduce(values[0]), np.fmax.reduce(values[0])
-            return (
-                f"{view.models[0]} scores from {document.span(least, most, view.decimals[metric])}"
-            )
+            reach = document.span(least, most, view.decimals[metric])
+            return f"{view.models[0]} scores from {reach}"
         better = view.side[0, places, metric] > 0
         return f"{view.models[0]} is clearly better than {declared.baseline_title} {share(better)}"
     if view.is_tested and (len(view.models) == 2 or view.reference is not None):
@@ -281,9 +268,8 @@ def gate_words(view: View, gate: Gate, most_reasons: int = 10) -> GateWords:
         both = f"{shown}, and there are enough rows for rare failures to have shown."
         return GateWords(True, f"Requirement met: {demand}.", [both, *caveats])
     failed = np.flatnonzero(~gate.tests["met"].to_numpy(bool))
-    first = failed[np.argsort(np.argsort(view.order)[tests.a[failed]], kind="stable")][
-        :most_reasons
-    ]
+    ranks = np.argsort(view.order)[tests.a[failed]]
+    first = failed[np.argsort(ranks, kind="stable")[:most_reasons]]
     reasons = list(map(document.visible, gate.obstacles))
     reasons += [_failure(view, gate, tests.at(row), gate.tests.iloc[row]) for row in first]
     if (more := len(gate.obstacles) + len(failed) - most_reasons) > 0:
