@@ -89,13 +89,6 @@ def pr_in_range(
     return pr_between(tp, fp, hit, tied, left * positives, high)
 
 
-@inlined
-def pr_at_recalls(
-    tp: float, fp: float, hit: float, tied: float, positives: float, left: float, right: float
-) -> float:
-    return pr_in_range(tp, fp, hit, tied, positives, (left, right))
-
-
 @kernel
 def totals(counts: Floats, rows: Floats, bounds: Indexes, frame: Floats) -> None:
     """Fill in the frame."""
@@ -180,16 +173,16 @@ def area_above(
 
 @summing_kernel
 def average_precisions(
-    counts: Floats, rows: Floats, bounds: Indexes, frame: Floats, out: Floats
+    counts: Floats, rows: Floats | None, bounds: Indexes, frame: Floats, out: Floats
 ) -> None:
-    """Mean precision at the positives: row by row through ties, and after each tied group."""
+    """Mean precision at the positives: through ties by any `rows`, and after each tied group."""
     for segment in range(len(bounds) - 1):
         tp = fp = through = after = 0.0
         for step in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
             hit, tied = counts[step, HIT], counts[step, TIED]
             fp += counts[step, GAP]
             if hit > 0:
-                members = rows[step, HIT] + rows[step, TIED]
+                members = 1.0 if rows is None else rows[step, HIT] + rows[step, TIED]
                 precisions = last = (tp + hit) / (tp + fp + hit + tied)
                 for j in range(1, int(members)):
                     precisions += (tp * members + j * hit) / (

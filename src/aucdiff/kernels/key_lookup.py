@@ -192,7 +192,8 @@ class ScoreIndex:
             self.look_up(is_positive[own], scores[own], cells[own], rows)
             return rows
 
-        return sum(each(run, thread_parts(len(scores)), len(scores)), np.zeros(1)).reshape(-1, 3)
+        by_part = each(run, thread_parts(len(scores)), len(scores))
+        return sum(by_part[1:], by_part[0]).astype(np.float64).reshape(-1, 3)
 
 
 @kernel

@@ -10,7 +10,7 @@ from aucdiff.kernels.areas import (
     HIT,
     SMALL,
     TIED,
-    pr_at_recalls,
+    pr_in_range,
     pr_piece,
     roc_between,
     roc_piece,
@@ -111,14 +111,9 @@ def resampled_areas(
                     pr[lane] += pr_piece(tp[lane], after, hit[lane], tied[lane], True)
             elif with_pr:
                 for lane in range(lanes):
-                    pr[lane] += pr_at_recalls(
-                        tp[lane],
-                        fp[lane] + gap[lane],
-                        hit[lane],
-                        tied[lane],
-                        sums[segment, 0, lane],
-                        left,
-                        right,
+                    after, positives = fp[lane] + gap[lane], sums[segment, 0, lane]
+                    pr[lane] += pr_in_range(
+                        tp[lane], after, hit[lane], tied[lane], positives, (left, right)
                     )
             if partial:
                 for lane in range(lanes):

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from aucdiff.array_types import Flags, Indexes, Keys, Scores, read_only
 from aucdiff.kernels.jit import inlined, kernel
-from aucdiff.kernels.sums import prefetch
 from aucdiff.kernels.threads import each, segment_runs, thread_parts
 
 ZERO, ONE, _SIGN, ALL = uint64(0), uint64(1), uint64(1 << 63), ~uint64(0)
@@ -25,7 +24,7 @@ Bins = NDArray[np.uint32]
 Spans = NDArray[np.uint32]  # [span, its start or its stop]
 # How keys go into words: the unused keys on each side of zero, the least key once those are left
 # out, the key's last bits that find no room, and the bits of the row number.
-Packing = tuple[int, int, int, int]
+Packing = tuple[int64, int64, int, int]
 # A digit's shift, least value and mask; then the label's bit, and 1 if that is to be the last bit.
 Digit = tuple[uint64, uint64, uint64, uint64, uint64]
 
@@ -114,7 +113,7 @@ def _tally(words: Keys, digit: Digit, bins: Bins) -> uint64:
 
 
 @inlined
-def _deal(words: Keys, digit: Digit, bins: Bins, out: Keys, is_long: bool) -> None:
+def _deal(words: Keys, digit: Digit, bins: Bins, out: Keys) -> None:
     """Put the words in order of a digit, keeping their order within it."""
     for at in range(uint64(len(words))):
         word = words[at]
@@ -122,8 +121,6 @@ def _deal(words: Keys, digit: Digit, bins: Bins, out: Keys, is_long: bool) -> No
         place = bins[value]
         out[place] = word
         bins[value] = place + 1
-        if is_long:
-            prefetch(out.ctypes.data + uint64(8 * (place + 16)))
 
 
 # Spans of up to this many words are sorted by insertion, and from this many on leave the cache.
@@ -183,25 +180,25 @@ def sort_spans(
             with_label, own_shift = uint64(place == 0), uint64(min(least_bit + place * bits, shift))
             digit = (own_shift, ZERO, mask - with_label, label_bit, with_label)
             _tally(source, digit, low_bins)
-            _deal(source, digit, low_bins, target, False)
+            _deal(source, digit, low_bins, target)
             source, target = target, source
-        _deal(source, top, top_bins, own, False)
+        _deal(source, top, top_bins, own)
 
         # Words that agree in all those digits, and are out of order, make a new span.
-        at, unsorted = ONE, uint64(min(least_bit + 1, shift))
-        while at < size:
-            fall = end = min(at + uint64(128), size)
-            for ahead in range(at, end):  # a search that vectorises
-                found = ahead if own[ahead] | row_mask < own[ahead - ONE] else end
+        seen, unsorted = ONE, uint64(min(least_bit + 1, shift))
+        while seen < size:
+            fall = end = min(seen + uint64(128), size)
+            for ahead in range(seen, end):  # a search that vectorises
+                found = uint64(ahead) if own[ahead] | row_mask < own[ahead - ONE] else end
                 fall = found if found < fall else fall
-            at = fall
+            seen = fall
             if fall < end:
-                first, lead = at - ONE, own[at] >> unsorted
+                first, lead = seen - ONE, own[seen] >> unsorted
                 while first and own[first - ONE] >> unsorted == lead:
                     first -= ONE
-                while at < size and own[at] >> unsorted == lead:
-                    at += ONE
-                spans[count, 0], spans[count, 1] = start + first, start + at
+                while seen < size and own[seen] >> unsorted == lead:
+                    seen += ONE
+                spans[count, 0], spans[count, 1] = start + first, start + seen
                 count += 1
 
 
@@ -252,7 +249,7 @@ def _tally_long(words: Keys, shift: int, low: uint64, bins: Bins) -> None:
 
 @kernel
 def _deal_long(words: Keys, shift: int, low: uint64, bins: Bins, out: Keys) -> None:
-    _deal(words, _top_digit(shift, low), bins, out, True)
+    _deal(words, _top_digit(shift, low), bins, out)
 
 
 @kernel
@@ -309,6 +306,5 @@ def sorted_words(
     words = sort_segments(words, bounds, row_bits)
     if is_lossy:
         spans, *scratch = room_to_sort(size, 0)
-        count = refine(scores, bounds, packing, words, spans)
-        sort_spans(words, spans, count, row_bits, *scratch)
+        sort_spans(words, spans, refine(scores, bounds, packing, words, spans), row_bits, *scratch)
     return words, row_bits

@@ -15,13 +15,7 @@ from aucdiff.kernels.areas import GAP, HIT, NEGATIVE_ROWS, NEGATIVES, POSITIVE_R
 from aucdiff.kernels.jit import inlined, kernel
 from aucdiff.kernels.key_lookup import NO_CELLS, rare_class
 from aucdiff.kernels.sorting import ALL, ONE, ZERO, sorted_words
-from aucdiff.kernels.sums import (
-    add_by_code,
-    heaviest_weights,
-    prefetch,
-    row_power_sums,
-    unseen_weights,
-)
+from aucdiff.kernels.sums import add_by_code, heaviest_weights, row_power_sums, unseen_weights
 
 Along = Literal["tp", "fp", "rank"]
 
@@ -135,13 +129,15 @@ def count_words(
     cannot be predicted. The last two arrays are scratch space, each one longer than the words.
     """
     size, shift = uint64(len(words)), uint64(row_bits)
+    step_count = 2 * len(bounds)  # at most
     for at in range(uint64(2), size - ONE if size else size):
         earlier, behind = words[at - ONE - ONE] >> shift, words[at - ONE] >> shift
         own, ahead = words[at] >> shift, words[at + ONE] >> shift
         turns = (own ^ behind) & ONE != 0
         has_own_step = every_score | ((own & ONE == 0) & (not merge_runs))
         beside_tie = (earlier ^ behind <= ONE) | (own ^ ahead <= ONE)
-        starts_run[at] = (own != behind) & (turns | has_own_step | beside_tie)
+        starts_run[at] = starts = (own != behind) & (turns | has_own_step | beside_tie)
+        step_count += starts & (every_score | (own & ONE == 0))
     starts_run[min(ONE, size)] = starts_run[size - ONE if size else size] = 1
     for segment in range(len(bounds)):
         starts_run[bounds[segment]] = 1
@@ -150,8 +146,8 @@ def count_words(
         runs[run_count] = at
         run_count += uint64(starts_run[at])
 
-    for cell in range(min(3 * (int64(run_count) + len(bounds)), len(counts))):
-        counts[uint64(cell)] = 0.0
+    for at in range(uint64(min(3 * step_count, len(counts)))):
+        counts[at] = 0.0
     run, gap = ZERO, int64(0)  # the cell of the negatives that follow the last step
     for segment in range(len(bounds) - 1):
         last_lead, in_step = int64(-1), int64(0)
@@ -172,8 +168,6 @@ def count_words(
 
     run, row_mask = ALL, (ONE << shift) - ONE
     for at in range(uint64(len(cells))):
-        ahead = words[min(at + uint64(64), size - ONE)] & row_mask
-        prefetch(cells.ctypes.data + ahead * uint64(cells.itemsize))
         run += uint64(starts_run[at])
         cells[words[at] & row_mask] = runs[run]
 

@@ -1,6 +1,5 @@
 """The mean over the positives of the precision once their score is reached."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +7,7 @@ from numpy import uint64
 
 from aucdiff.array_types import Floats, Indexes
 from aucdiff.errors import InputError
-from aucdiff.kernels.areas import GAP, HIT, NEGATIVES, POSITIVES, TIED
+from aucdiff.kernels.areas import GAP, HIT, POSITIVES, TIED, average_precisions
 from aucdiff.kernels.jit import kernel
 from aucdiff.kernels.steps import Steps
 from aucdiff.metrics.from_ranking import RankingMetric
@@ -20,8 +19,9 @@ class AveragePrecision(RankingMetric):
     reads = "sum"
 
     def value(self, steps: Steps) -> Floats:
-        out = np.empty(len(steps.frame))
-        _mean_precision(steps.counts, steps.bounds, steps.frame, out)
+        both = np.empty((len(steps.frame), 2))
+        average_precisions(steps.counts, None, steps.bounds, steps.frame, both)
+        out = np.minimum(both[:, 1], 1.0)
         if self.strata == "positives":
             out[(steps.negatives == 0) & (steps.positives > 0)] = 1.0
         return out
@@ -49,19 +49,6 @@ class AveragePrecision(RankingMetric):
         raise InputError(
             f"{self.name} has no partial form. Use {PR_AREA.name}, or leave out xlim= (--xlim)."
         )
-
-
-@kernel
-def _mean_precision(counts: Floats, bounds: Indexes, frame: Floats, out: Floats) -> None:
-    for segment in range(len(bounds) - 1):
-        tp = fp = total = 0.0
-        for step in range(uint64(bounds[segment]), uint64(bounds[segment + 1])):
-            tp += counts[step, HIT]
-            fp += counts[step, GAP] + counts[step, TIED]
-            if counts[step, HIT] > 0:
-                total += counts[step, HIT] * (tp / (tp + fp))
-        positives, negatives = frame[segment, POSITIVES], frame[segment, NEGATIVES]
-        out[segment] = min(total / positives, 1.0) if positives * negatives > 0 else math.nan
 
 
 @kernel

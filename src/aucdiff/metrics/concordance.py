@@ -10,24 +10,16 @@ latest time to the earliest counts each row's pairs as the early one, and one sw
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 from numpy import uint64
 
 from aucdiff.array_types import Cells, Flags, Floats, Indexes, Scores
 from aucdiff.data.outcomes.time_to_event import COMPETING, EVENT
 from aucdiff.kernels.jit import inlined, kernel
-from aucdiff.kernels.steps import rank_rows, sorted_words
+from aucdiff.kernels.sorting import sorted_words
+from aucdiff.kernels.steps import rank_rows
 from aucdiff.kernels.sums import add_by_code, prefetch
 from aucdiff.metrics.from_columns import ColumnJob, ColumnMetric, spread_over
-from aucdiff.metrics.metric import (
-    ClassSizes,
-    EffectiveSample,
-    FollowUp,
-    Information,
-    ScoredRows,
-)
+from aucdiff.metrics.metric import ClassSizes, EffectiveSample, FollowUp, Information, ScoredRows
 from aucdiff.metrics.roc_area import ROC_AREA
 
 
@@ -40,8 +32,8 @@ class Pairs(NamedTuple):
 
     is_early: Flags
     order: Indexes
-    early: Floats
-    late: Floats
+    early: Floats | Flags
+    late: Floats | Flags
     ties_last: Flags  # whether a row and the one before are early at one time, and so no pair
     bounds: Indexes
 
@@ -57,29 +49,33 @@ class Pairs(NamedTuple):
         words, row_bits = sorted_words(~is_early, time, bounds, with_rows=True)
         order = words.view(np.int64) & ((1 << row_bits) - 1)
         words >>= row_bits  # which leaves the time, and a last bit for an early row
-        sorted_early, ties_last = words.astype(np.uint8) & 1, np.zeros(len(time) + 1, bool)
+        sorted_early, ties_last = words.astype(np.uint8) & 1 == 1, np.zeros(len(time) + 1, bool)
         ties_last[1:-1] = sorted_early[1:] & (words[1:] == words[:-1])
         ties_last[bounds] = False
         if late is None:
-            return cls(is_early, order, sorted_early * 1.0, np.ones(len(time)), ties_last, bounds)
+            return cls(is_early, order, sorted_early, np.ones(len(time), bool), ties_last, bounds)
         return cls(is_early, order, early.take(order), late.take(order), ties_last, bounds)
 
-    def count(self, scores: Scores, as_early: Floats, as_late: Floats | None) -> Floats:
-        """The weight of the pairs, as [concordant or all, segment].
-
-        Adds the weight of each row's partners to the two arrays of [concordant or all, row].
-        """
+    def ranks(self, scores: Scores) -> tuple[Cells, Indexes]:
+        """Each row's rank from the highest score, and the segments' bounds among the ranks."""
         # Only the early rows' scores need ranks of their own. The others share those between.
         steps = rank_rows(self.is_early, scores, bounds=self.bounds)
         assert steps.cells is not None
         # A step's GAP is one rank, and its HIT and TIED are the next.
-        ranks, rank_bounds = (2 * steps.cells.take(self.order) + 1) // 3, 2 * steps.bounds
+        return (2 * steps.cells.take(self.order) + 1) // 3, 2 * steps.bounds
+
+    def weigh(
+        self, ranks: tuple[Cells, Indexes], as_early: Floats, as_late: Floats | None
+    ) -> Floats:
+        """The weight of the pairs, as [concordant or all, segment].
+
+        Adds the weight of each row's partners to the two arrays of [concordant or all, row].
+        """
         # The levels above the leaves add a seventh, and each is rounded up to whole nodes.
-        tree = np.empty(
-            int(1.2 * np.diff(rank_bounds).max(initial=0)) + _BRANCHES * _MOST_LEVELS * 2
-        )
+        leaves = int(np.diff(ranks[1]).max(initial=0))
+        tree = np.empty(leaves + leaves // (_BRANCHES - 1) + 2 * _BRANCHES * _MOST_LEVELS)
         tree = tree[-tree.ctypes.data // 8 % 8 :]  # so that a node is one line of the cache
-        places = (ranks, rank_bounds, self.ties_last, self.bounds, tree)
+        places = (*ranks, self.ties_last, self.bounds, tree, 1)
         totals = np.empty((2, len(self.bounds) - 1))
         if as_late is not None:
             _sweep(self.late, self.early, True, *places, as_late, totals)
@@ -109,8 +105,8 @@ class Harrell(ColumnMetric):
         pairs = Pairs.of(time, early, weights, rows.bounds)
 
         def of_column(scores: Scores, out: Floats | None) -> Floats:
-            partners = np.zeros((2, len(scores)))
-            concordant, total = pairs.count(scores, partners, None if out is None else partners)
+            ranks, partners = pairs.ranks(scores), np.zeros((2, len(scores)))
+            concordant, total = pairs.weigh(ranks, partners, None if out is None else partners)
             value = concordant / total
             if out is not None:
                 out[pairs.order] = pairs.influences(partners, value, total)
@@ -149,9 +145,9 @@ class Uno(Harrell):
 
         def of_column(scores: Scores, out: Floats | None) -> Floats:
             partners = np.zeros((len(kinds), 2, 2, len(scores)))
-            concordant, total = sum(
-                pairs.count(scores, *own) for (pairs, *_), own in zip(kinds, partners, strict=True)
-            )
+            concordant, total = totals = np.zeros((2, len(bounds) - 1))
+            for (pairs, *_), own in zip(kinds, partners, strict=True):
+                totals += pairs.weigh(pairs.ranks(scores), *own)
             value = concordant / total
             if out is not None:
                 # Each row's whole influence, and the same once for each 1 / G of its own in it.
@@ -176,61 +172,40 @@ def _has_event(follow_up: FollowUp) -> Flags:
 
 # A tree of running sums, as Fenwick's, but with wide nodes that one vector addition updates.
 _BITS, _MOST_LEVELS = 3, 11
-_AHEAD = 16  # rows
+_AHEAD = 32  # rows
 _BRANCHES = 1 << _BITS
 
 
-@intrinsic
-def _add_to_node(typing_context, address, branch, at_branch, past_branch):  # type: ignore[no-untyped-def]
-    """`node[branch] += at_branch` and `node[branch + 1:] += past_branch`, as one vector addition.
-
-    numba would make a loop this short into single additions, which take three times as long.
-    """
-
-    def emit(context, builder, signature, arguments):  # type: ignore[no-untyped-def]
-        def repeated(value: ir.Value) -> ir.Value:
-            vector = ir.VectorType(value.type, _BRANCHES)(None)
-            for lane in range(_BRANCHES):
-                vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
-            return vector
-
-        own, at, past = map(repeated, arguments[1:])
-        lanes, node = (
-            own.type(list(range(_BRANCHES))),
-            builder.inttoptr(arguments[0], at.type.as_pointer()),
-        )
-        added = builder.select(builder.icmp_signed("==", lanes, own), at, at.type(None))
-        added = builder.select(builder.icmp_signed(">", lanes, own), past, added)
-        builder.store(builder.fadd(builder.load(node, align=8), added), node, align=8)
-
-    return types.void(types.uint64, types.int64, types.float64, types.float64), emit
-
-
 @inlined
-def _add(tree: Floats, start: uint64, place: uint64, own: float, weight: float) -> None:
+def _add(tree: Floats, start: uint64, place: uint64, tied: float, weight: float, one: int) -> None:
+    """Add `tied` to a place of one level, and `weight` to the later places of its node.
+
+    `one` hides the loop's length from numba, which would unroll it and not vectorise it.
+    """
     branch = place & uint64(_BRANCHES - 1)
-    address = tree.ctypes.data + uint64(tree.itemsize) * (start + place - branch)
-    _add_to_node(address, branch, own, weight)
+    for other in range(uint64(one * _BRANCHES)):
+        added = weight if other > branch else tied if other == branch else 0.0
+        tree[start + place - branch + other] += added
 
 
 @kernel
 def _sweep(
-    asks: Floats,
-    gives: Floats,
+    asks: Floats | Flags,
+    gives: Floats | Flags,
     from_earliest: bool,
     ranks: Cells,
     rank_bounds: Indexes,
     ties_last: Flags,
     bounds: Indexes,
     tree: Floats,
+    one: int,
     out: Floats,
     totals: Floats,
 ) -> None:
     """To each row that asks, add the weight given by the rows before it: concordant, and in all.
 
     Ranks count from the highest score. A partner is concordant if it has the lower score when the
-    sweep starts from the latest time, and the higher when from the earliest. Rows that give nothing
-    are added all the same, which costs less than a branch that cannot be predicted.
+    sweep starts from the latest time, and the higher when from the earliest.
     """
     starts, bits = np.zeros(_MOST_LEVELS + 1, np.uint64), uint64(_BITS)  # of each level in the tree
     for segment in range(len(bounds) - 1):
@@ -263,11 +238,11 @@ def _sweep(
                 continue  # it waits until the last of its ties has asked
             while added <= seen:
                 own = uint64(first + step * added)
-                place, weight = ranks[own] - lowest, gives[own]
-                _add(tree, starts[0], place, weight / 2, weight)  # a tied score counts a half
-                for level in range(1, levels):
+                place, weight = ranks[own] - lowest, np.float64(gives[own])
+                _add(tree, starts[0], place, weight / 2, weight, one)  # a tied score counts a half
+                for level in range(1, levels if weight else 0):
                     place >>= bits
-                    _add(tree, starts[level], place, 0.0, weight)
+                    _add(tree, starts[level], place, 0.0, weight, one)
                 given += weight
                 added += 1
         totals[0, segment], totals[1, segment] = all_concordant, all_pairs

@@ -15,9 +15,8 @@ class RocArea(CurveArea):
         heights = None
         if self.xlim != WHOLE:
             left, right = (steps.negatives[:, None] * edge for edge in self.xlim)
-            heights = np.hstack(
-                [steps.locate("fp", left)[0], steps.locate("fp", right, last=True)[0]]
-            )
+            ends = steps.locate("fp", left)[0], steps.locate("fp", right, last=True)[0]
+            heights = np.hstack(ends)
         roc_influence(steps.counts, steps.bounds, steps.frame, value, *self.xlim, heights, out)
 
     def allows_merged_runs(self, weighted: bool) -> bool:
