@@ -133,7 +133,7 @@ class Problems:
             is_known &= ~self.by_row(is_lost[self.dataset_codes])
         rows = np.flatnonzero(is_known)
         view = self._only(rows)
-        view._followed, view.among_followed = self, rows.astype(np.int32)
+        view._followed, view.among_followed = self, rows
         view.weights = censoring.weights(rows)
         return view
 

@@ -43,12 +43,17 @@ class Censoring:
         steps, self.cells = _by_time(time[rows], is_censored[rows], weights, horizon, bounds)
         if order is not None:
             self.cells[order] = self.cells.copy()
-        self.bounds, curve = steps.bounds, np.empty((4, len(steps.counts)))
-        _kaplan_meier(steps.counts, steps.bounds, *curve)
-        # For each step: the weight that outlasts it, and the share that is censored at it. Then
-        # `G` and the cumulative hazard before it.
-        self.later, self.hazard, self._before, self._cumulative = curve
-        self.final = self._before[self.bounds[1:] - 1]  # each group's, after its last censoring
+        self.bounds = steps.bounds
+        # For each step: the weight that outlasts it, and the share that is censored at it.
+        self.later, self.hazard = np.empty((2, len(steps.counts)))
+        self.final = np.ones(len(bounds) - 1)  # each group's `G` after its last censoring
+        _fill_hazards(steps.counts, steps.bounds, self.later, self.hazard, self.final)
+
+    def _curves(self) -> Floats:
+        """`G` and the cumulative hazard before each step. Keeping them costs more than this."""
+        curves = np.empty((2, len(self.hazard)))
+        _kaplan_meier(self.hazard, self.bounds, *curves)
+        return curves
 
     @property
     def groups(self) -> Indexes:
@@ -57,25 +62,25 @@ class Censoring:
 
     def before(self, rows: Indexes | slice = slice(None)) -> Floats:
         """`G` just before each row's time, or at the horizon if that comes first."""
-        return self._before.take(self.cells[rows] // 3)
+        return self._curves()[0].take(self.cells[rows] // 3)
 
     def weights(self, rows: Indexes) -> Floats:
         """For rows whose status is known: their own weights over `before`."""
         found = np.empty(len(rows))
-        _fill_weights(rows, self.cells, self._before, self._weights, found)
+        _fill_weights(rows, self.cells, self._curves()[0], self._weights, found)
         return found
 
     def cumulative_hazard(self, rows: Indexes | slice) -> Floats:
         """Of censoring, over the times at which each row was at risk of it."""
-        return self._cumulative[self.cells[rows] // 3 + self.is_censored[rows]]
+        return self._curves()[1][self.cells[rows] // 3 + self.is_censored[rows]]
 
     @property
     def median_times(self) -> Floats:
         """The first time at which each group's `G` is a half or less; NaN if it never is."""
         censored = np.flatnonzero(self.is_censored)
-        times = np.full(len(self._before), np.nan)
+        times = np.full(len(self.hazard), np.nan)
         times[self.cells[censored] // 3] = self.time[censored]
-        times[self._before * (1 - self.hazard) > 0.5 + 1e-12] = np.nan
+        times[self._curves()[0] * (1 - self.hazard) > 0.5 + 1e-12] = np.nan
         return np.fmin.reduceat(times, self.bounds[:-1])
 
     def term(self, influences: Floats) -> Floats:
@@ -122,8 +127,8 @@ def _fill_weights(
 
 
 @kernel
-def _kaplan_meier(
-    counts: Floats, bounds: Indexes, later: Floats, hazard: Floats, before: Floats, total: Floats
+def _fill_hazards(
+    counts: Floats, bounds: Indexes, later: Floats, hazard: Floats, final: Floats
 ) -> None:
     for group in range(len(bounds) - 1):
         remaining = 0.0
@@ -131,12 +136,18 @@ def _kaplan_meier(
             censored = counts[step, HIT]
             later[step] = remaining
             hazard[step] = censored / (censored + remaining) if censored else 0.0
+            final[group] *= 1 - hazard[step]
             remaining += counts[step, GAP] + censored + counts[step, TIED]
-        uncensored, cumulative = 1.0, 0.0
+
+
+@kernel
+def _kaplan_meier(hazard: Floats, bounds: Indexes, before: Floats, cumulative: Floats) -> None:
+    for group in range(len(bounds) - 1):
+        uncensored, total = 1.0, 0.0
         for step in range(bounds[group], bounds[group + 1]):
-            before[step], total[step] = uncensored, cumulative
-            cumulative += hazard[step]
+            before[step], cumulative[step] = uncensored, total
             uncensored *= 1 - hazard[step]
+            total += hazard[step]
 
 
 @kernel
