@@ -99,3 +99,21 @@ def test_a_data_set_counts_for_every_model_or_for_none():
     assert pooled.estimates["datasets"].tolist() == [4, 4]
     assert pooled.estimates["value"].nunique() == 1
     assert not pooled.meets("not-worse")
+
+
+def test_values_that_differ_only_by_rounding_share_first_place():
+    # Three swaps of neighbours cost the same, wherever in the ranking they are.
+    random, sets = np.random.default_rng(0), 30
+    truth = np.tile(np.arange(20.0), sets)
+    scores = {}
+    for model in "abc":
+        pairs = truth.reshape(sets, 10, 2).copy()
+        for own in pairs:
+            swapped = random.choice(10, 3, replace=False)
+            own[swapped] = own[swapped, ::-1]
+        scores[model] = pairs.ravel()
+    rows = Predictions(truth, scores, outcome="numeric", dataset=np.arange(sets).repeat(20))
+    result = compare(rows, metrics="spearman")
+    assert result.estimates["value"].to_numpy() == approx(1 - 6 * 6 / (20 * 399), abs=1e-14)
+    assert (result.pooled.differences[["wins", "losses"]] == 0).all(axis=None)
+    assert "no model comes first alone" in " ".join(result.to_text(verbose=True).split())

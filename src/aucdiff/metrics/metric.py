@@ -105,6 +105,12 @@ class Metric:
         """Whether it is the mean of a number for each row, and so has a value on one row."""
         return False
 
+    def merit(self, values: Floats) -> Floats:
+        """The values, turned so that higher is better, and rounded so that equal ones tie."""
+        turned = self.sign * values if self.ideal is None else -np.abs(values - self.ideal)
+        fraction, exponent = np.frexp(turned)
+        return np.ldexp(np.round(fraction, 12), exponent)
+
     def needed(self, by_side: Floats) -> Floats:
         """Of [..., side] counts of rows or units, the count in the scarcest stratum it needs."""
         positives, negatives = by_side[..., 0], by_side[..., 1]

@@ -224,7 +224,7 @@ class View:
         if metric not in self.ranked:
             return self.order if self.ranked else list(range(len(self.models)))
         values = self.value[:, self.places.main if place is None else [place], metric]
-        merit = self.metrics[metric].sign * np.nansum(values, axis=1)
+        merit = self.metrics[metric].merit(np.nansum(values, axis=1))
         merit[np.isnan(values).all(axis=1)] = -np.inf
         return np.argsort(-merit, kind="stable").tolist()
 

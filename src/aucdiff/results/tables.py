@@ -147,7 +147,7 @@ class Tables:
         models, by_metric = np.array(self.layout.models, object), {}
         for own, test, found in self._standings:
             estimates, metric = own.estimates, own.estimates.metric
-            merit = np.nan_to_num(metric.sign * estimates.models.value, nan=-np.inf)
+            merit = np.nan_to_num(metric.merit(estimates.models.value), nan=-np.inf)
             leader = merit.argmax(axis=0)
             pair, sign = _pair_with(leader, estimates.pairs, len(models))
             same = estimates.same_ranking

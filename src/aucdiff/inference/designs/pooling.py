@@ -193,7 +193,7 @@ def over_datasets(estimates: Estimates, groups: Indexes, classic: bool, level: f
         of_gaps = of_means[1].sum(axis=0), apart[1].sum(axis=0), np.minimum(free[a], free[b])
         gaps = _with_shared(gaps, *of_gaps, groups, level)
 
-    merit = _merit(estimates)
+    merit = metric.merit(estimates.models.value)
     ranks = pd.DataFrame(-merit.reshape(len(merit), -1)).rank().to_numpy().reshape(merit.shape)
     mean_rank = group_means(np.where(np.isnan(merit).any(axis=0), np.nan, ranks), groups)
     wins, losses = (
@@ -338,15 +338,6 @@ class _Scale(NamedTuple):
             np.where(inside, self.back(centre - stretched), value - plain),
             np.where(inside, self.back(centre + stretched), value + plain),
         )
-
-
-def _merit(estimates: Estimates) -> Floats:
-    """The values, turned so that higher is better, and rounded so that equal ones tie."""
-    metric, value = estimates.metric, estimates.models.value
-    if metric.ideal is not None:
-        value = np.abs(value - metric.ideal)
-    fraction, exponent = np.frexp(value if metric.best == "high" else -value)
-    return np.ldexp(np.round(fraction, 12), exponent)
 
 
 def _members(groups: Indexes) -> list[Indexes]:

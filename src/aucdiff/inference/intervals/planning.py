@@ -87,7 +87,7 @@ def sample_size(
         q = float(critical(level, df))
         moments = Spread(*np.array([gap, variance, df, skewness * variance**0.5, 1 / kurtosis]))
         test = GapTest.from_moments(moments, 1.0, least_step=np.zeros(()))
-        q *= gap / math.sqrt(variance) / test.statistic()
+        q *= gap / math.sqrt(variance) / float(test.statistic())
         spread = math.sqrt(max(1 - q * skewness + q * q * wobble / 4, 0))
         needed = q * (1 - wobble / 8) + ndtri(power) * spread
         rows, before = max(rows * needed * math.sqrt(variance) / gap, least), rows

@@ -151,8 +151,9 @@ def _against_reference(view: View, reference: int, metric: int) -> str:
 
 def _among_many(view: View, metric: int, numbers: bool) -> str:
     (leader, *others), value, gaps = view.ranking(metric, 0), view.value[:, 0, metric], view.gaps
+    merit = view.metrics[metric].merit(value)
     lead = view.models[leader]
-    lead += " shares first place" if value[leader] == value[others[0]] else " comes first"
+    lead += " shares first place" if merit[leader] == merit[others[0]] else " comes first"
     if numbers:
         picked = view.estimate(leader, 0, metric, view.best)
         lead += f" with {view.in_words(picked, ', allowing for its being picked')}"
@@ -221,7 +222,8 @@ def _tally(view: View, places: Indexes, metric: int, plural: str) -> str:
             return f"{subject} {words} {rival} {share(worse)}{named(worse)}"
         but = f", and {again}clearly worse in {worse.sum():,}{named(worse)}" if worse.any() else ""
         return f"{subject} is clearly better than {rival} {share(better)}{but}"
-    is_first: Flags = declared.sign * values == np.fmax.reduce(declared.sign * values, axis=0)
+    merit = declared.merit(values)
+    is_first: Flags = merit == np.fmax.reduce(merit, axis=0)
     is_first &= is_first.sum(axis=0) == 1
     winners = sorted((m for m in view.order if is_first[m].any()), key=lambda m: -is_first[m].sum())
     if not winners:
