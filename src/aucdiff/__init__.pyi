@@ -16,10 +16,10 @@ from .errors import InputError as InputError
 from .fitting.cross_validation import fit_runs as fit_runs
 from .fitting.jackknife import covariate_jackknife as covariate_jackknife
 from .fitting.scorers import scorer as scorer
-from .inference.intervals.planning import sample_size as sample_size
 from .kernels.threads import set_threads as set_threads
 from .metrics.own_mean import mean_metric as mean_metric
 from .predictions import Predictions as Predictions
+from .results.planning import sample_size as sample_size
 from .sources import read as read
 from .sources import simulate as simulate
 from .summaries.area_tables import auc as auc

@@ -14,8 +14,13 @@ from aucdiff.array_types import Indexes
 from aucdiff.data.outcomes.outcome import Outcome
 from aucdiff.predictions import Predictions
 from aucdiff.report.document import MOST_NAMED, joined, names, with_noun
-from aucdiff.results.breakdowns import between_slices_table, replicate_table
-from aucdiff.results.findings import RiskFindings, alone_right, follow_up_table
+from aucdiff.results.findings import (
+    RiskFindings,
+    alone_right,
+    between_slices_table,
+    follow_up_table,
+    replicate_table,
+)
 from aucdiff.results.study import Study
 from aucdiff.results.tables import Tables
 from aucdiff.results.verdicts import FEW_MODELS
