@@ -75,15 +75,17 @@ def against_benchmarks(tables: Tables) -> pd.DataFrame:
     return layout.table({"model": layout.models}, by_metric)
 
 
-def clear_among_slices(gaps: pd.DataFrame, level: float) -> Flags:
-    """The rows of `differences` that stay clear after Holm's adjustment over the slices."""
-    keys = gaps.loc[:, :"metric"].drop(columns="slice")
-    family = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
-    member, names = pd.factorize(gaps["slice"])
+def clear_among_slices(p: Floats, in_slice: Indexes, keys: list[Indexes], level: float) -> Flags:
+    """Which tests stay clear after Holm's adjustment among those with the same `keys`.
+
+    Slice 0 is the whole, which is not among them.
+    """
+    family, _ = pd.factorize(np.ravel_multi_index(keys, np.max(keys, axis=1) + 1))
+    slices, member = np.unique(in_slice, return_inverse=True)
     # A pair that is not listed in a slice still counts there, as a test that found nothing.
-    p_values = np.ones((len(names), family.max(initial=0) + 1))
-    p_values[member, family] = gaps["p_adjusted"]
-    p_values[names == WHOLE_SLICE] = np.nan
+    p_values = np.ones((len(slices), family.max() + 1))
+    p_values[member, family] = p
+    p_values[slices == 0] = np.nan
     return adjusted(p_values)[member, family] < 1 - level
 
 

@@ -147,7 +147,9 @@ def weak_slices(view: View) -> list[str]:
         return []
     gaps, among = view.gaps, view.several(len(slices), "slice")
     if view.reference is None:
-        holds = gaps.is_clear & clear_among_slices(gaps.table, view.options.level)
+        dataset, horizon, in_slice, label = np.unravel_index(gaps.place, view.places.grid.shape)
+        p, keys = gaps.columns["p_adjusted"], [gaps.a, gaps.b, dataset, horizon, label, gaps.metric]
+        holds = gaps.is_clear & clear_among_slices(p, in_slice, keys, view.options.level)
         rival = view.models[view.order[1]] if len(view.models) == 2 else "a rival"
         models, beyond = view.order[:1], ""
     else:

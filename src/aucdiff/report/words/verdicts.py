@@ -213,8 +213,8 @@ def _tally(view: View, places: Indexes, metric: int, plural: str) -> str:
         better = view.side[0, places, metric] > 0
         return f"{view.models[0]} is clearly better than {declared.baseline_title} {share(better)}"
     if view.is_tested and (len(view.models) == 2 or view.reference is not None):
-        (firsts, seconds), behind = np.transpose(view.all_pairs()), view.gaps.behind[..., metric]
-        better, worse = behind[seconds[0], places], behind[firsts].any(axis=0)[places]
+        (firsts, seconds), behind = np.transpose(view.all_pairs()), view.gaps.behind[:, places]
+        better, worse = behind[seconds[0], :, metric], behind[firsts, :, metric].any(axis=0)
         subject, rival = view.named([firsts[0], seconds[0]])
         subject, again = (subject, "") if len(firsts) == 1 else ("some model", "some ")
         if not better.any():
