@@ -207,6 +207,7 @@ def _list_rows(is_positive: Flags, wanted: bool, out: Indexes) -> None:
 
 # The lookup's measured limits. Past them, the sort is quicker.
 _MOST_SHARE, _KEYS_IN_CACHE, _MOST_SHARE_PAST_CACHE = 0.12, 300_000, 0.02
+_SETTING_UP = 8000  # keys that cost as much as an empty index
 _MOST_SEARCHED, _SAMPLE = 0.1, 4096
 
 
@@ -217,7 +218,7 @@ def rare_class(is_positive: Flags, scores: Scores, *, merge_runs: bool) -> Score
     positive = not merge_runs or 2 * positives < size
     count = positives if positive else size - positives
     most_share = _MOST_SHARE if count <= _KEYS_IN_CACHE else _MOST_SHARE_PAST_CACHE
-    if not 0 < count <= most_share * size:
+    if not 0 < count <= most_share * size - _SETTING_UP:
         return None
     members = np.empty(count + 1, np.int64)
     _list_rows(read_only(is_positive), positive, members)

@@ -305,6 +305,8 @@ def sorted_words(
     each(pack_part, thread_parts(size), size // 4)
     words = sort_segments(words, bounds, row_bits)
     if is_lossy:
-        spans, *scratch = room_to_sort(size, 0)
-        sort_spans(words, spans, refine(scores, bounds, packing, words, spans), row_bits, *scratch)
+        spans = np.empty((size // 2, 2), np.uint32)
+        if count := refine(scores, bounds, packing, words, spans):
+            _, work, bins = room_to_sort(int(np.diff(spans[:count]).max()), 0)
+            sort_spans(words, spans, count, row_bits, work, bins)
     return words, row_bits

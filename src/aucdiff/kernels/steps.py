@@ -222,6 +222,7 @@ def rank_rows(
         outputs = (flat, step_bounds, cells, *scratch)
         count_words(words, bounds, row_bits, every_score, merge_runs, *outputs)
         rows = flat[: 3 * step_bounds[-1]].reshape(-1, 3)
+        del words, scratch, outputs  # the weights' table can then take their memory
     counts = rows
     if weights is not None:
         counts = np.zeros(rows.shape)
