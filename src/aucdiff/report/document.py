@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise, takewhile
 from typing import NamedTuple, TypeVar
 
@@ -52,12 +53,12 @@ class Table:
     def rows(self) -> list[list[str]]:
         return [row for group in self.groups for row in group.rows]
 
-    @property
+    @cached_property
     def holds_words(self) -> list[bool]:
         """For each column, whether it is set to the left and may wrap."""
         return [True, *(not all(map(_NUMBERS.fullmatch, own[1:])) for own in self.by_column[1:])]
 
-    @property
+    @cached_property
     def by_column(self) -> list[tuple[str, ...]]:
         """Each column's title, and then its cells."""
         return list(zip(self.columns, *self.rows, strict=True))

@@ -95,7 +95,7 @@ def _table(table: Table) -> list[str]:
     """Names and headings wrap. If that is not enough, the columns go on below."""
     indent = _INDENT * (2 if any(group.heading for group in table.groups) else 1)
     for count in range(1, len(table.columns)):
-        parts = table.split(count)
+        parts = table.split(count) if count > 1 else [table]
         widths = [_widths(part, WIDTH - len(indent)) for part in parts]
         if all(len(indent) + _total(part) <= WIDTH for part in widths):
             break
