@@ -69,3 +69,16 @@ def test_no_digit_depends_on_the_threads(design, monkeypatch):
 
     for alone, together in zip(tables(1), tables(5), strict=True):
         pd.testing.assert_frame_equal(alone, together, check_exact=True)
+
+
+@pytest.mark.parametrize("design", ["cluster", "dataset"])
+@pytest.mark.parametrize("average", ["macro", "weighted"])
+def test_lots_of_classes_add_up_to_the_whole(design, average, monkeypatch):
+    random = np.random.default_rng(0)
+    labels, groups = random.integers(11, size=6000), random.integers(20, size=6000)
+    scores = {model: random.random((6000, 11)) + np.eye(11)[labels] / 3 for model in "ab"}
+    predictions = aucdiff.Predictions(labels, scores, **{design: groups})
+    in_lots = aucdiff.compare(predictions, average=average).differences
+    monkeypatch.setattr("aucdiff.inference.influences._MOST_IN_LOTS", 0)
+    in_turn = aucdiff.compare(predictions, average=average).differences
+    pd.testing.assert_frame_equal(in_lots, in_turn, rtol=1e-9)

@@ -265,3 +265,10 @@ def test_exact_lines_tie_in_correlation():
     result = compare(predictions, metrics="pearson")
     assert (result.estimates["value"] == 1).all()
     assert (result.differences[["difference", "std_error"]] == 0).all(axis=None)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_predictions_on_a_far_larger_scale_overflow_nothing():
+    observed = np.random.default_rng(0).normal(size=200) * 1e-40
+    predictions = Predictions(observed, {"a": observed + 0.3, "b": observed / 2}, outcome="numeric")
+    assert np.isfinite(compare(predictions, metrics="r2").estimates["std_error"]).all()

@@ -216,7 +216,8 @@ def share_metric(name: str) -> Metric:
 
 
 def _of_places(counts: SampleCounts, segment: Indexes) -> SampleCounts:
-    return counts._replace(
+    return replace(
+        counts,
         sizes=Sizes(counts.sizes.weight[segment], counts.sizes.rows[segment]),
         power_sums=counts.power_sums[:, segment],
         heaviest=counts.heaviest[segment],

@@ -43,9 +43,9 @@ def p_value(statistic: Floats, df: ArrayLike, alternative: str = "two-sided") ->
 
 def satterthwaite(variances: Floats, df: Floats) -> Floats:
     """The degrees of freedom of a sum along the first axis. NaN where the sum is zero."""
-    spread, total = (variances**2 / df).sum(axis=0), variances.sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return total**2 / spread
+        shares = variances / variances.sum(axis=0)  # whose squares cannot overflow
+        return 1 / (shares**2 / df).sum(axis=0)
 
 
 def adjusted(p_values: Floats, method: str = "holm") -> Floats:

@@ -8,6 +8,7 @@ so this one pass serves every design.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,8 @@ from aucdiff.metrics.metric import (
 from aucdiff.metrics.registry import batches
 
 _VALUES_PER_JOB, _FEWEST_ROWS_PER_JOB, _MOST_JOBS = 1 << 17, 1 << 12, 64
+# Many short classes run in lots, a thread for each. Long ones use the threads for their columns.
+_LOTS, _MOST_IN_LOTS = 8, 1 << 20
 # Empty arrays stand for what is absent, so that the kernel need not compile again.
 _NO_WEIGHTS, _NO_UNITS, _NO_SUMS = np.empty(0), np.empty(0, np.int32), np.empty((0, 0, 0))
 _SOURCES = ("tables", "cells", "terms", "slopes", "offsets", "observed")
@@ -310,19 +313,31 @@ def over_classes(
         return measured
     shares = np.nan_to_num(counts.sizes.shares(metrics[0].average))  # [segment, class]
     largest = shares.max(axis=1)
-    found, of_classes, totals = [], [], Totals()
-    for index, relative in enumerate(shares.T / np.where(largest > 0, largest, 1.0)):
-        if not problems.is_part and (relative == 1).all():  # as in most averages; it saves a pass
-            found.append(job(index, totals))
-            continue
-        found.append(job(index, kept := {}))
-        for key, sums in kept.items():
-            totals[key] = totals.get(key, 0.0) + sums * units.by_unit(relative)
-        if problems.is_part:
-            of_classes.append(kept)
+    relative = shares.T / np.where(largest > 0, largest, 1.0)
+    found: dict[int, dict[str, ClassMoments]] = {}
+    of_classes: dict[int, Totals] = {}
+
+    def run(lot: range) -> Totals:
+        totals = Totals()
+        for index in lot:
+            if not problems.is_part and (relative[index] == 1).all():  # the usual case saves a pass
+                found[index] = job(index, totals)
+                continue
+            found[index] = job(index, own := Totals())
+            for key, sums in own.items():
+                totals[key] = totals.get(key, 0.0) + sums * units.by_unit(relative[index])
+            if problems.is_part:
+                of_classes[index] = own
+        return totals
+
+    classes, work = range(len(relative)), len(problems.labels) * contrasts.columns
+    lots = _LOTS if len(classes) >= _LOTS and work <= _MOST_IN_LOTS else 1
+    totals, *others = each(run, [classes[lot::lots] for lot in range(lots)], work * len(classes))
+    for other, key in product(others, totals):
+        totals[key] += other[key]
     measured, scale, no_sides = [], units.by_unit(largest), np.zeros(units.bounds[-1], bool)
     for metric in metrics:
-        by_class = [own[metric.name] for own in found]
+        by_class = [found[index][metric.name] for index in classes]
         average = [np.multiply(sums, scale, out=sums) for sums in _of_metric(totals, metric)]
         if metric.average == "weighted":
             values = np.stack([own.findings.value for own in by_class], axis=-1)
@@ -331,7 +346,7 @@ def over_classes(
         measured.append(stacked(metric, by_class, contrasts, moments))
         if problems.is_part:
             measured[-1].by_unit = np.concatenate(
-                [*(_of_metric(x, metric) for x in of_classes), average]
+                [*(_of_metric(of_classes[x], metric) for x in classes), average]
             )
     return measured
 

@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from aucdiff.metrics.metric import Metric
 from aucdiff.metrics.roc_area import ROC_AREA
 
 
-class SampleCounts(NamedTuple):
+@dataclass
+class SampleCounts:
     """The rows and units of each segment. Sides are the positives, then the negatives."""
 
     sizes: Sizes
@@ -25,6 +27,20 @@ class SampleCounts(NamedTuple):
     heaviest: Floats  # as `heaviest_weights`: [segment, class, side, 2]
     units: Indexes  # [segment]
     clustered: bool
+
+    def __post_init__(self) -> None:
+        # How many units of equal weight would tell as much (Kish 1965).
+        count, weight, squares, _ = self.power_sums
+        self.effective_units = weight**2 / np.where(count, squares, np.inf)
+        self.is_weighted = bool(np.count_nonzero(self.heaviest != 1.0))
+
+    @cached_property
+    def unbiasing_by_side(self) -> Floats:
+        return unbiasing(self.power_sums)
+
+    @cached_property
+    def unbiasing_overall(self) -> Floats:
+        return unbiasing(self.power_sums.sum(axis=3, keepdims=True)).repeat(2, axis=2)
 
     @classmethod
     def of_rows(cls, power_sums: Floats, heaviest: Floats) -> "SampleCounts":
@@ -121,11 +137,6 @@ def _add_halves(codes: Indexes, is_positive: Flags, weights: Floats | None, out:
         out[np.uint64(2 * codes[row] + is_positive[row])] += 1 if weights is None else weights[row]
 
 
-def effective_units(power_sums: Floats) -> Floats:
-    """How many units of equal weight would tell as much (Kish 1965)."""
-    return power_sums[1] ** 2 / np.where(power_sums[0], power_sums[2], np.inf)
-
-
 def unbiasing(power_sums: Floats) -> Floats:
     """The factor on influences that repairs their centring: sqrt(n / (n - 1)) for equal weights."""
     _, first, second, third = np.where(power_sums[0] > 1, power_sums, np.nan)
@@ -137,16 +148,13 @@ def inflations(
     counts: SampleCounts, class_index: int, centred_by_class: bool, classic: bool
 ) -> list[Floats]:
     """[segment, side] factors on influences. Variances add over the list, which is mostly one."""
-    power_sums = counts.power_sums[:, :, class_index]
     if centred_by_class and counts.clustered and classic:
-        factors = _obuchowski(power_sums[0], counts.units)
-    elif centred_by_class:
-        factors = [unbiasing(power_sums)]
-    elif counts.clustered:
-        factors = [np.sqrt(_bessel(counts.units))[:, None].repeat(2, axis=1)]
-    else:
-        factors = [unbiasing(power_sums.sum(axis=2, keepdims=True)).repeat(2, axis=1)]
-    return factors
+        return _obuchowski(counts.power_sums[0, :, class_index], counts.units)
+    if centred_by_class:
+        return [counts.unbiasing_by_side[:, class_index]]
+    if counts.clustered:
+        return [np.sqrt(_bessel(counts.units))[:, None].repeat(2, axis=1)]
+    return [counts.unbiasing_overall[:, class_index]]
 
 
 def _bessel(count: Floats | Indexes) -> Floats:

@@ -1,5 +1,7 @@
 """Estimates for each segment on its own, from the moments of its influences."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from aucdiff.array_types import Flags, Floats, Indexes
@@ -8,11 +10,13 @@ from aucdiff.inference.distributions import satterthwaite
 from aucdiff.inference.estimates import Estimates, SampleInformation, Spread
 from aucdiff.inference.influences import MetricMoments
 from aucdiff.inference.problems import Sizes
-from aucdiff.inference.units import MIN_CLUSTERS, SampleCounts, effective_units, enough_units
-from aucdiff.kernels.sums import CUBES, FOURTHS, POSITIVE_SQUARES, SQUARES, unseen_weights
+from aucdiff.inference.units import MIN_CLUSTERS, SampleCounts, enough_units
+from aucdiff.kernels.jit import at_each_point, kernel
+from aucdiff.kernels.sums import CUBES, FOURTHS, MOMENTS, POSITIVE_SQUARES, SQUARES, unseen_weights
 from aucdiff.metrics.metric import ClassSizes, EffectiveSample, Metric
 
 _ROUNDING = 1e-12
+_NOT_BY_SIDE = (np.nan, np.nan)
 
 
 def on_test_sets(
@@ -20,15 +24,16 @@ def on_test_sets(
 ) -> Estimates:
     """With several classes, their average is the last."""
     metric, sizes, columns = measured.metric, counts.sizes, len(measured.value)
-    classes, units = sizes.usable.shape[1], effective_units(counts.power_sums)
-    value, moments = _with_gaps(measured.value, pairs), _without_rounding(measured, counts)
-    own = moments[..., :classes]
-    testable = enough_units(counts, metric) & ~np.isnan(value)
-    df = _degrees_of_freedom(metric, own, units, counts.clustered)
+    classes, units = sizes.usable.shape[1], counts.effective_units
+    value, noise = _with_gaps(measured.value, pairs), _rounding(measured, sizes)
+    testable, (df, by_side) = enough_units(counts, metric), _degrees_of_freedom(metric, counts)
     if measured.groups is not None:
         groups = np.concatenate([measured.groups, measured.groups[pairs].min(axis=1)])
         df, testable = np.maximum(groups - 1, 1), testable & (groups > MIN_CLUSTERS / 2)
-    spread = spread_of(value, own, testable, np.full(df.shape, np.inf) if classic else df)
+    if counts.clustered or measured.groups is not None:
+        by_side = _NOT_BY_SIDE
+    moments = measured.moments[..., :classes]
+    spread = spread_of(value, moments, testable, np.inf if classic else df, by_side, noise)
     if measured.bias is not None and not classic:
         spread.bias = _with_gaps(measured.bias, pairs)
     information = _information(measured, counts, units, spread.variance[:columns])
@@ -38,7 +43,7 @@ def on_test_sets(
             None if classic or not counts.clustered else np.maximum(units - 1, 1).max(axis=(1, 2))
         )
         spread, information = _with_class_average(
-            metric, spread, moments[..., -1:], information, sizes, pairs, most_df
+            measured, spread, noise, information, sizes, pairs, most_df
         )
     models, gaps = spread.take(slice(columns)), spread.take(slice(columns, None))
     gaps.lacking = _lacking(models.value, pairs, measured.lacking)
@@ -62,36 +67,58 @@ def _lacking(values: Floats, pairs: Indexes, in_groups: Flags | None) -> Flags:
     return lacking
 
 
-def _without_rounding(measured: MetricMoments, counts: SampleCounts) -> Floats:
-    """Zero for moments that are only the rounding errors of equal influences."""
-    rows = np.maximum(counts.sizes.rows, 1.0)
-    by_class = np.fmax.reduce(measured.influence_bound**2 / rows, axis=(0, 2, 3), initial=0.0)
-    noise = _ROUNDING**2 * by_class[:, None]
-    return np.where(measured.moments[SQUARES] < noise, 0.0, measured.moments)
+def _rounding(measured: MetricMoments, sizes: Sizes) -> Floats:
+    """A variance below this, as [segment, 1], is only the rounding errors of equal influences."""
+    rows = np.maximum(sizes.rows, 1.0)
+    largest = np.fmax.reduce(measured.influence_bound**2 / rows, axis=(0, 2, 3), initial=0.0)
+    return _ROUNDING**2 * largest[:, None]
 
 
-def spread_of(value: Floats, moments: Floats, testable: Flags, df: Floats) -> Spread:
-    squares = moments[SQUARES]
-    varies = squares > 0
-    skew = np.divide(moments[CUBES], squares, out=np.zeros(df.shape), where=varies)
-    dominant = np.full(df.shape, np.inf)
-    np.divide(squares**2, moments[FOURTHS], out=dominant, where=moments[FOURTHS] > 0)
-    return Spread(value, np.where(testable, squares, np.nan), df, skew, dominant)
+def spread_of(
+    value: Floats,
+    moments: Floats,
+    testable: Flags,
+    df: Floats | float,
+    by_side: Sequence[Floats | float] = _NOT_BY_SIDE,
+    noise: Floats | float = 0.0,
+) -> Spread:
+    """Given each class's degrees of freedom, `df` rises to Satterthwaite's over the two."""
+    found = at_each_point(_spread, 4, (value, testable, df, *by_side, noise, *moments))
+    return Spread(value, found[0], found[1], found[2], found[3])
 
 
-def _degrees_of_freedom(metric: Metric, moments: Floats, units: Floats, clustered: bool) -> Floats:
-    """Satterthwaite's over the two classes; for clusters, those of the class that has fewer."""
-    free = np.maximum(units - 1.0, 1.0).transpose(2, 0, 1)[:, None]
+@kernel
+def _spread(given: Floats, out: Floats) -> None:
+    """The variance, degrees of freedom, skew and dominant units of a `Spread`."""
+    first = len(given) - MOMENTS
+    for at in range(given.shape[1]):
+        value, testable, df = given[0, at], given[1, at], given[2, at]
+        df_of_positives, df_of_negatives, noise = given[3, at], given[4, at], given[5, at]
+        squares, fourths = given[first + SQUARES, at], given[first + FOURTHS, at]
+        variance, skew, dominant = 0.0 if squares < noise else squares, 0.0, np.inf
+        if variance > 0:
+            share = given[first + POSITIVE_SQUARES, at] / squares
+            of_both = 1 / (
+                share * share / df_of_positives + (1 - share) * (1 - share) / df_of_negatives
+            )
+            df = of_both if of_both > df else df
+            skew = given[first + CUBES, at] / squares
+            dominant = squares / fourths * squares if 0 < fourths < np.inf else np.inf
+        out[0, at] = variance if testable and value == value else np.nan
+        out[1, at], out[2, at], out[3, at] = df, skew, dominant
+
+
+def _degrees_of_freedom(
+    metric: Metric, counts: SampleCounts
+) -> tuple[Floats, Sequence[Floats | float]]:
+    """Those of the class that has fewer units, and then those of each."""
+    units = counts.effective_units
+    free = np.maximum(units - 1.0, 1.0)
     if metric.strata == "any":
-        fewest = np.where(units > 0, units, units.max(axis=2, keepdims=True)).min(axis=2)
+        least = np.where(units > 0, free, free.max(axis=2, keepdims=True)).min(axis=2)
     else:
-        fewest = metric.needed(units)
-    least = np.maximum(fewest - 1.0, 1.0)[None]
-    if clustered:
-        return least.repeat(moments.shape[1], axis=0)
-    of_positives = moments[POSITIVE_SQUARES]
-    parts = np.array([of_positives, moments[SQUARES] - of_positives])
-    return np.fmax(least, satterthwaite(parts, free))
+        least = metric.needed(free)
+    return least, (free[..., 0], free[..., 1])
 
 
 def _information(
@@ -107,7 +134,7 @@ def _information(
         odds = sizes.weight[..., 0] / sizes.weight[..., 1]
         sample = EffectiveSample(units[..., 0], units[..., 1], odds, largest, measured.value)
         found[0], found[1], found[2] = measured.metric.information(sample)
-        if np.count_nonzero(counts.heaviest != 1.0):
+        if counts.is_weighted:
             found[3] = np.fmax.reduce(bound * _excess_share(counts), axis=-1, initial=0.0)
     return SampleInformation(*np.where(np.isnan(measured.value), np.nan, found))
 
@@ -150,9 +177,9 @@ def baselines(metric: Metric, sizes: Sizes, by_class: Floats | None = None) -> F
 
 
 def _with_class_average(
-    metric: Metric,
+    measured: MetricMoments,
     spread: Spread,
-    moments: Floats,
+    noise: Floats,
     information: SampleInformation,
     sizes: Sizes,
     pairs: Indexes,
@@ -160,9 +187,10 @@ def _with_class_average(
 ) -> tuple[Spread, SampleInformation]:
     """Append the average to each last axis. `spread` is of the columns, and then of the pairs.
 
-    `moments` are those of its influences, which allow for the rows that classes share.
+    The moments of its influences allow for the rows that classes share.
     `most_df[segment]` is for classes that share their clusters too.
     """
+    metric, moments = measured.metric, measured.moments[..., -1:]
     shares, columns = sizes.shares(metric.average), len(spread.value) - len(pairs)
 
     def total(values: Floats, power: int) -> Floats:
@@ -177,8 +205,8 @@ def _with_class_average(
     df = df if most_df is None else np.minimum(df, most_df)
 
     value = _with_gaps(class_average(metric, spread.value[:columns], sizes), pairs)
-    has_test = testable.any(axis=-1, keepdims=True) & ~np.isnan(value)
-    average = spread_of(value, moments, has_test, df[..., None])
+    has_test = np.asarray(testable.any(axis=-1, keepdims=True))
+    average = spread_of(value, moments, has_test, df[..., None], noise=noise)
     average.bias = None if spread.bias is None else total(spread.bias, 1)
     # A class too small for an interval of its own counts with the largest variance it could have.
     largest = np.full((len(value), 1, 1), metric.width**2 / 4 if metric.width < np.inf else np.nan)
