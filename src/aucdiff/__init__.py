@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 # The stub beside this file lists the names. They load on first use, so that importing aucdiff
 # loads neither pandas nor numba.
