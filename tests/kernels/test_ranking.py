@@ -127,6 +127,18 @@ def test_segments_are_ranked_apart(kind):
         np.testing.assert_array_equal(own, count_steps(labels[rows], scores[rows]).counts)
 
 
+@pytest.mark.parametrize("kind", KINDS.split(","))
+def test_long_segments_are_ranked_as_short_ones(kind, monkeypatch):
+    random = np.random.default_rng(1)
+    scores, labels = np.tile(awkward_scores(kind, random), 2), random.random(2 * ROWS) < 0.3
+    bounds = np.array([0, 0, 9, 2 * ROWS])
+    short = rank_rows(labels, scores, None, bounds)
+    monkeypatch.setattr("aucdiff.kernels.sorting.LONG", 10)
+    long = rank_rows(labels, scores, None, bounds)
+    np.testing.assert_array_equal(long.counts, short.counts)
+    np.testing.assert_array_equal(long.cells, short.cells)
+
+
 def large_area(_=None):
     random = np.random.default_rng(2)
     return aucdiff.roc_auc(random.random(400_000) < 0.5, random.random(400_000))

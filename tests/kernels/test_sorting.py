@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from aucdiff.kernels import sorting
 from aucdiff.kernels.sorting import SHORT, sort_segments
 
 SHAPES = {
@@ -14,17 +13,16 @@ SHAPES = {
 }
 
 
-@pytest.mark.parametrize("long", [sorting.LONG, 10])
 @pytest.mark.parametrize("row_bits", [0, 5])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_sorts_each_segment_by_all_but_the_row_numbers(shape, row_bits, long, monkeypatch):
-    monkeypatch.setattr(sorting, "LONG", long)
+def test_sorts_each_segment_by_all_but_the_row_numbers(shape, row_bits):
     random = np.random.default_rng(0)
     bounds = np.cumsum([0, *range(2 * SHORT + 3), 1000, 0, 2**17])
     words = SHAPES[shape](
         *(random.integers(top, size=bounds[-1], dtype="u8") for top in (2**64, 64))
     )
-    found = sort_segments(words.copy(), bounds, row_bits)
+    found = words.copy()
+    sort_segments(found, bounds, row_bits)
     for own, given in zip(np.split(found, bounds), np.split(words, bounds), strict=True):
         np.testing.assert_array_equal(own >> row_bits, np.sort(given) >> row_bits)
         np.testing.assert_array_equal(np.sort(own), np.sort(given))

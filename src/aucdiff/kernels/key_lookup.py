@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from aucdiff.array_types import Cells, Flags, Floats, Indexes, Keys, Scores, read_only
 from aucdiff.kernels.areas import GAP, HIT, TIED
 from aucdiff.kernels.jit import inlined, kernel
-from aucdiff.kernels.sorting import ONE, ZERO, bit_length, key, sort_segments
+from aucdiff.kernels.sorting import LONG, ONE, ZERO, bit_length, key, sort_segments
 from aucdiff.kernels.threads import each, thread_parts
 
 BIN_BITS = 12
@@ -159,7 +159,10 @@ class ScoreIndex:
         """From one score or more, in any order and with any repeats."""
         keys = np.empty(len(scores), np.uint64)
         fill_keys(read_only(scores), keys)
-        keys = sort_segments(keys, np.array([0, len(keys)]), 0)
+        if len(keys) > LONG:
+            keys.sort()
+        else:
+            sort_segments(keys, np.array([0, len(keys)]), 0)
         keys = keys[np.append(True, keys[1:] != keys[:-1])]
         span = int(keys[-1] - keys[0])
         bin_shift = max(span.bit_length() - BIN_BITS, 0)

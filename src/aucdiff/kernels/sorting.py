@@ -9,6 +9,7 @@ slow on processors whose AVX-512 stores are (AMD's Zen 4).
 """
 
 import math
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -23,8 +24,8 @@ ZERO, ONE, _SIGN, ALL = uint64(0), uint64(1), uint64(1 << 63), ~uint64(0)
 Bins = NDArray[np.uint32]
 Spans = NDArray[np.uint32]  # [span, its start or its stop]
 # How keys go into words: the unused keys on each side of zero, the least key once those are left
-# out, the key's last bits that find no room, and the bits of the row number.
-Packing = tuple[int64, int64, int, int]
+# out, the key's last bits that find no room, the bits of the row number, and those of the lead.
+Packing = tuple[int64, int64, int, int, int]
 # A digit's shift, least value and mask; then the label's bit, and 1 if that is to be the last bit.
 Digit = tuple[uint64, uint64, uint64, uint64, uint64]
 
@@ -71,7 +72,7 @@ def plan_packing(scores: Scores, with_rows: bool) -> tuple[Packing, bool]:
     row_bits = bit_length(uint64(len(scores))) if with_rows or key_bits > 63 else 0
     dropped_bits = max(key_bits + 1 + row_bits - 64, 0)
     is_lossy = any_set & ((ONE << uint64(dropped_bits)) - ONE) != 0
-    return (int64(unused), int64(low), dropped_bits, row_bits), is_lossy
+    return (int64(unused), int64(low), dropped_bits, row_bits, key_bits - dropped_bits), is_lossy
 
 
 @kernel
@@ -166,7 +167,7 @@ def sort_spans(
         top = _top_digit(shift, low)
         top_bins = bins[: _value(high, top) + ONE]
         wanted = bit_length(_tally(own, top, top_bins) // size) + _SPARE_BITS
-        bits = min(wanted, size_bits, _LOW_BITS, shift - row_bits + 1)
+        bits = min(min(wanted, size_bits), min(_LOW_BITS, shift - row_bits + 1))
         digits = 1 if min(wanted - 2, shift - row_bits) <= bits else 3
         least_bit = max(shift - digits * bits, row_bits)
         low_bins, mask = bins[len(top_bins) :][: 1 << bits], uint64((1 << bits) - 1)
@@ -207,16 +208,8 @@ def room_to_sort(size: int, segments: int) -> tuple[Spans, Keys, Bins]:
     return spans, np.empty(size, np.uint64), np.empty(2 << _TOP_BITS, np.uint32)
 
 
-def sort_segments(words: Keys, bounds: Indexes, row_bits: int) -> Keys:
-    """The words with each segment in order. Those given are overwritten."""
-    if len(words) > LONG * (len(bounds) - 1):
-        dealt = np.empty_like(words)
-        stops = [
-            first + _cut_by_top_digit(words[first:last], dealt[first:last], row_bits)
-            for first, last in pairwise(bounds)
-            if last > first
-        ]
-        words, bounds = dealt, np.concatenate([[0], *stops])
+def sort_segments(words: Keys, bounds: Indexes, row_bits: int) -> None:
+    """Sort each segment, on threads. It is quick on those that are not LONG."""
 
     def sort(segments: slice) -> None:
         cuts, count = bounds[segments.start : segments.stop + 1], segments.stop - segments.start
@@ -225,31 +218,41 @@ def sort_segments(words: Keys, bounds: Indexes, row_bits: int) -> Keys:
         sort_spans(words, spans, count, row_bits, work, bins)
 
     each(sort, segment_runs(bounds), len(words))
-    return words
 
 
-def _cut_by_top_digit(words: Keys, out: Keys, row_bits: int) -> Indexes:
-    """Deal a long segment into bins that fit the cache, and give their stops."""
-    size, parts = len(words), [words[part] for part in thread_parts(len(words))]
-    lows, highs = zip(*each(lambda part: (part.min(), part.max()), parts, size), strict=True)
-    shift = max(int(max(highs) - min(lows)).bit_length() - _LONG_BITS, row_bits + 1)
-    starts = np.empty((len(parts), 2**_LONG_BITS + 2), np.uint32)
-    each(lambda k: _tally_long(parts[k], shift, min(lows), starts[k]), range(len(parts)), size)
+def _pack_into_bins(
+    is_positive: Flags, scores: Scores, first: int, last: int, packing: Packing, words: Keys
+) -> Indexes:
+    """Pack a long segment into bins of its top digit, which fit the cache. Gives their stops."""
+    parts = [slice(first + own.start, first + own.stop) for own in thread_parts(last - first)]
+    bins = np.zeros((len(parts), 1 << _LONG_BITS), np.uint32)
+
+    def run(out: Keys, k: int) -> None:
+        _deal_rows(is_positive[parts[k]], scores[parts[k]], parts[k].start, packing, bins[k], out)
+
+    each(partial(run, words[:0]), range(len(parts)), last - first)
     # Within a bin, each part's words follow those of the parts before it.
-    counts, bounds = np.diff(starts), starts.sum(axis=0, dtype=np.int64)
-    places = (bounds[:-1] + counts.cumsum(axis=0) - counts).astype(np.uint32)
-    each(lambda k: _deal_long(parts[k], shift, min(lows), places[k], out), range(len(parts)), size)
-    return bounds[1:]
+    stops = first + bins.T.cumsum(dtype=np.int64).reshape(-1, len(parts)).T
+    bins[:] = stops - bins
+    each(partial(run, words), range(len(parts)), last - first)
+    return stops[-1]
 
 
 @kernel
-def _tally_long(words: Keys, shift: int, low: uint64, bins: Bins) -> None:
-    _tally(words, _top_digit(shift, low), bins)
-
-
-@kernel
-def _deal_long(words: Keys, shift: int, low: uint64, bins: Bins, out: Keys) -> None:
-    _deal(words, _top_digit(shift, low), bins, out)
+def _deal_rows(
+    is_positive: Flags, scores: Scores, first_row: int, packing: Packing, bins: Bins, out: Keys
+) -> None:
+    """Put each row's word at the next place of its bin. Without `out`, just count the bins."""
+    lead_bits, tile = packing[4], np.empty(1024, uint64)
+    digit = _top_digit(packing[3] + 1 + max(lead_bits - _LONG_BITS, 0), ZERO)
+    for first in range(0, len(scores), len(tile)):
+        rows, words = slice(first, first + len(tile)), tile[: len(scores) - first]
+        pack(is_positive[rows], scores[rows], first_row + first, packing, words)
+        if len(out):
+            _deal(words, digit, bins, out)
+        else:
+            for word in words:
+                bins[_value(word, digit)] += 1
 
 
 @kernel
@@ -298,12 +301,15 @@ def sorted_words(
     is_positive, scores, size = read_only(is_positive), read_only(scores), len(scores)
     packing, is_lossy = plan_packing(scores, with_rows)
     words, row_bits = np.empty(size, np.uint64), packing[3]
-
-    def pack_part(part: slice) -> None:
-        pack(is_positive[part], scores[part], part.start, packing, words[part])
-
-    each(pack_part, thread_parts(size), size // 4)
-    words = sort_segments(words, bounds, row_bits)
+    if size > LONG * (len(bounds) - 1):
+        stops = [
+            _pack_into_bins(is_positive, scores, *own, packing, words)
+            for own in pairwise(bounds.tolist())
+        ]
+        sort_segments(words, np.concatenate([[0], *stops]), row_bits)
+    else:
+        pack(is_positive, scores, 0, packing, words)
+        sort_segments(words, bounds, row_bits)
     if is_lossy:
         spans = np.empty((size // 2, 2), np.uint32)
         if count := refine(scores, bounds, packing, words, spans):
