@@ -120,7 +120,7 @@ def _floats(array: np.ndarray, dtype: type, missing: np.ndarray | None, copy: bo
     """As this type of float, with each NaN missing too."""
     if len(array) <= _ROWS_PER_JOB:
         values = read_only(array.astype(dtype, copy=copy))
-        low, high = _span(values)
+        low, high = float(values.min(initial=0)), float(values.max(initial=0))  # compiles nothing
     else:
         shared = not copy and array.dtype == dtype and array.flags.c_contiguous
         result = array if shared else np.empty(len(array), dtype)

@@ -13,7 +13,7 @@ import math
 from numpy import uint64
 
 from aucdiff.array_types import Floats, Indexes, Range
-from aucdiff.kernels.jit import inlined, kernel, summing_kernel
+from aucdiff.kernels.jit import inlined, kernel, pasted, summing_kernel
 
 GAP, HIT, TIED = range(3)
 POSITIVES, NEGATIVES, POSITIVE_ROWS, NEGATIVE_ROWS = range(4)
@@ -32,7 +32,7 @@ def _log_growth(start: float, change: float, known_small: bool) -> float:
     return math.log1p(change / start)
 
 
-@inlined
+@pasted
 def roc_piece(tp: float, hit: float, misses: float) -> float:
     """The integral of true positives over `misses` negatives, with `hit` spread among them."""
     return misses * (tp + hit / 2)
@@ -44,7 +44,7 @@ def pr_piece(tp: float, fp: float, hit: float, misses: float, known_small: bool)
 
     A loop over pieces that are known to be SMALL beside the rows above them can vectorise.
     """
-    hit = max(hit, 0.0)
+    hit = hit if hit > 0 else 0.0
     above, size = tp + fp, hit + misses
     growth = _log_growth(above, size, known_small) if above > size * 1e-300 else 0.0
     if misses == 0:
@@ -81,7 +81,7 @@ def pr_in_range(
     tp: float, fp: float, hit: float, tied: float, positives: float, xlim: Range | None
 ) -> float:
     """As `pr_between`, for any range of recall on a curve with this many positives."""
-    tp, fp, tied = max(tp, 0.0), max(fp, 0.0), max(tied, 0.0)
+    tp, fp, tied = tp if tp > 0 else 0.0, fp if fp > 0 else 0.0, tied if tied > 0 else 0.0
     if xlim is None:
         return pr_piece(tp, fp, hit, tied, False)
     left, right = xlim
@@ -125,9 +125,8 @@ def area(
             tp += hit
             fp += gap + tied
         total /= positives if pr else positives * negatives
-        out[segment] = (
-            math.nan if positives * negatives == 0 else min(max(total, 0.0), right - left)
-        )
+        total = 0.0 if total < 0 else right - left if total > right - left else total
+        out[segment] = math.nan if positives * negatives == 0 else total
 
 
 @kernel

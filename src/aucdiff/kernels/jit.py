@@ -91,6 +91,11 @@ def inlined(function: Kernel) -> Kernel:
     return _njit(function, no_cpython_wrapper=True, forceinline=True)
 
 
+def pasted(function: Kernel) -> Kernel:
+    """As `inlined`, but never compiled on its own, which is quicker where it has few callers."""
+    return _njit(function, inline="always")
+
+
 def at_each_point(
     loop: Kernel, results: int, arrays: Sequence[np.ndarray | float], *constants: float
 ) -> np.ndarray:

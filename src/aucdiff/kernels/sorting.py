@@ -17,7 +17,7 @@ from numpy import int64, uint64
 from numpy.typing import NDArray
 
 from aucdiff.array_types import Flags, Indexes, Keys, Scores, read_only
-from aucdiff.kernels.jit import inlined, kernel
+from aucdiff.kernels.jit import inlined, kernel, pasted
 from aucdiff.kernels.threads import each, segment_runs, thread_parts
 
 ZERO, ONE, _SIGN, ALL = uint64(0), uint64(1), uint64(1 << 63), ~uint64(0)
@@ -48,7 +48,7 @@ def bit_length(value: uint64) -> int:
     return math.frexp(float(value))[1]
 
 
-@inlined
+@pasted
 def _closed_up(own: uint64, unused: uint64) -> uint64:
     return own - unused if own > _SIGN else own + unused if own < _SIGN else own
 
@@ -92,12 +92,12 @@ def _value(word: uint64, digit: Digit) -> uint64:
     return ((word >> shift) - least) & mask | (word >> label_bit) & with_label
 
 
-@inlined
+@pasted
 def _top_digit(shift: int, low: uint64) -> Digit:
     return uint64(shift), low >> uint64(shift), ALL, ZERO, ZERO
 
 
-@inlined
+@pasted
 def _tally(words: Keys, digit: Digit, bins: Bins) -> uint64:
     """Note where each value of a digit starts in sorted order. Gives the sum of squared counts."""
     for value in range(uint64(len(bins))):
@@ -113,7 +113,7 @@ def _tally(words: Keys, digit: Digit, bins: Bins) -> uint64:
     return squares
 
 
-@inlined
+@pasted
 def _deal(words: Keys, digit: Digit, bins: Bins, out: Keys) -> None:
     """Put the words in order of a digit, keeping their order within it."""
     for at in range(uint64(len(words))):
@@ -188,7 +188,7 @@ def sort_spans(
         # Words that agree in all those digits, and are out of order, make a new span.
         seen, unsorted = ONE, uint64(min(least_bit + 1, shift))
         while seen < size:
-            fall = end = min(seen + uint64(128), size)
+            fall = end = seen + uint64(128) if seen + uint64(128) < size else size
             for ahead in range(seen, end):  # a search that vectorises
                 found = uint64(ahead) if own[ahead] | row_mask < own[ahead - ONE] else end
                 fall = found if found < fall else fall
@@ -256,6 +256,19 @@ def _deal_rows(
 
 
 @kernel
+def _has_false_ties(scores: Scores, row_bits: int, words: Keys) -> bool:
+    """Whether unequal scores share a lead. It is rare in short columns, which spares compiling."""
+    row_mask = (ONE << uint64(row_bits)) - ONE
+    for at in range(ONE, uint64(len(words))):
+        own, behind = words[at], words[at - ONE]
+        if (own ^ behind) >> ONE <= row_mask and scores[own & row_mask] != scores[
+            behind & row_mask
+        ]:
+            return True
+    return False
+
+
+@kernel
 def refine(scores: Scores, bounds: Indexes, packing: Packing, words: Keys, spans: Spans) -> int:
     """In each run of equal leading bits, put the dropped bits in their place.
 
@@ -310,7 +323,7 @@ def sorted_words(
     else:
         pack(is_positive, scores, 0, packing, words)
         sort_segments(words, bounds, row_bits)
-    if is_lossy:
+    if is_lossy and _has_false_ties(scores, row_bits, words):
         spans = np.empty((size // 2, 2), np.uint32)
         if count := refine(scores, bounds, packing, words, spans):
             _, work, bins = room_to_sort(int(np.diff(spans[:count]).max()), 0)

@@ -138,7 +138,7 @@ def count_words(
         beside_tie = (earlier ^ behind <= ONE) | (own ^ ahead <= ONE)
         starts_run[at] = starts = (own != behind) & (turns | has_own_step | beside_tie)
         step_count += starts & (every_score | (own & ONE == 0))
-    starts_run[min(ONE, size)] = starts_run[size - ONE if size else size] = 1
+    starts_run[ONE if size else size] = starts_run[size - ONE if size else size] = 1
     for segment in range(len(bounds)):
         starts_run[bounds[segment]] = 1
     run_count = ZERO
