@@ -1,6 +1,6 @@
 """aucdiff beside itself, on awkward shapes of input."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ _CALLS = {
 }
 
 
+@lru_cache(maxsize=2)
 def _shapes(rows):
     labels, scores = predictions(rows)
 
@@ -53,6 +54,20 @@ def _shapes(rows):
         ),
         "pandas text labels": (pd.Series(words), scores, {"positive": "ill"}),
         "polars text labels": (pl.Series(words), scores, {"positive": "ill"}),
+    }
+
+
+def shape_calls():
+    """Each call takes a number of rows."""
+
+    def on(call, shape, rows):
+        labels, scores, options = _shapes(rows)[shape]
+        return call(labels, scores, **options)
+
+    return {
+        f"{work}, {shape}": partial(on, call, shape)
+        for work, call in _CALLS.items()
+        for shape in _shapes(1_000)
     }
 
 
