@@ -196,7 +196,8 @@ def refuse_unnamed_classes(table: dict[str, Numbers], targets: Targets, way_out:
 
 def refuse_other_class(names: Sequence[str], classes: list[Hashable], positive: Hashable) -> None:
     """A lone `.pred_no` would give one minus the area for "yes"."""
-    words = any(map(_is_word, classes))
+    names = [name for name in names if name != UNNAMED_MODEL]
+    words = bool(names) and any(map(_is_word, classes))
     telling = [name for name in names if words or name.startswith(_TOOL_PREFIXES)]
     if not telling:
         return

@@ -243,7 +243,8 @@ def _encode(array: np.ndarray, missing: np.ndarray | None) -> _Encoded:
 def _two_texts(array: np.ndarray) -> _Encoded | None:
     """Two labels need comparisons only, which are several times faster than hashing."""
     head = array[:100].tolist()
-    if len(array) < 1000 or not all(isinstance(x, str | bytes) for x in head) or len(set(head)) > 2:
+    is_text = all(issubclass(kind, str | bytes) for kind in set(map(type, head)))
+    if len(array) < 1000 or not is_text or len(set(head)) > 2:
         return None
     with suppress(TypeError, ValueError):  # pandas.NA is neither equal nor unequal
         differs = array != array[:1]

@@ -201,11 +201,15 @@ class ScoreIndex:
 
 @kernel
 def _list_rows(is_positive: Flags, wanted: bool, out: Indexes) -> None:
-    """As `np.flatnonzero`, without its branches. `out` has one place to spare."""
+    """As `np.flatnonzero`, without a branch for each row. `out` has one place to spare."""
     count = ZERO
-    for row in range(uint64(len(is_positive))):
-        out[count] = row
-        count += uint64(is_positive[row] == wanted)
+    for first in range(0, len(is_positive), 128):
+        block, found = is_positive[first : first + 128], False
+        for at in range(uint64(len(block))):
+            found |= block[at] == wanted
+        for at in range(uint64(len(block)) if found else ZERO):
+            out[count] = uint64(first) + at
+            count += uint64(block[at] == wanted)
 
 
 # The lookup's measured limits. Past them, the sort is quicker.

@@ -126,7 +126,7 @@ def _deal(words: Keys, digit: Digit, bins: Bins, out: Keys) -> None:
 
 # Spans of up to this many words are sorted by insertion, and from this many on leave the cache.
 SHORT, LONG = 24, 400_000
-_LONG_BITS, _TOP_BITS, _LOW_BITS = 10, 14, 13
+_OCTILE_BITS, _TOP_BITS, _LOW_BITS = 7, 14, 13
 # Digits cut a span into about 2 ** this many parts for each word, where the words are densest.
 _SPARE_BITS = 5
 
@@ -223,12 +223,14 @@ def sort_segments(words: Keys, bounds: Indexes, row_bits: int) -> None:
 def _pack_into_bins(
     is_positive: Flags, scores: Scores, first: int, last: int, packing: Packing, words: Keys
 ) -> Indexes:
-    """Pack a long segment into bins of its top digit, which fit the cache. Gives their stops."""
+    """Pack a long segment into bins that fit the cache. Gives their stops."""
+    octiles = _octiles(is_positive[first:last], scores[first:last], packing)
     parts = [slice(first + own.start, first + own.stop) for own in thread_parts(last - first)]
-    bins = np.zeros((len(parts), 1 << _LONG_BITS), np.uint32)
+    bins = np.zeros((len(parts), 8 << _OCTILE_BITS), np.uint32)
 
     def run(out: Keys, k: int) -> None:
-        _deal_rows(is_positive[parts[k]], scores[parts[k]], parts[k].start, packing, bins[k], out)
+        rows = parts[k]
+        _deal_rows(is_positive[rows], scores[rows], rows.start, packing, octiles, bins[k], out)
 
     each(partial(run, words[:0]), range(len(parts)), last - first)
     # Within a bin, each part's words follow those of the parts before it.
@@ -238,21 +240,49 @@ def _pack_into_bins(
     return stops[-1]
 
 
+def _octiles(is_positive: Flags, scores: Scores, packing: Packing) -> Keys:
+    """Each eighth of a sample's least word, and the shift that cuts its range into bins.
+
+    However the scores crowd, no bin then holds much more than an eighth of them, but for ties.
+    """
+    step, tail_bits = len(scores) // 256 + 1, packing[3] + 1
+    sample = np.zeros(len(scores[::step]) + 1, np.uint64)  # a segment may be empty
+    pack(read_only(is_positive[::step]), read_only(scores[::step]), 0, packing, sample)
+    leads = np.sort(sample)[np.arange(1, 8) * len(sample) // 8] >> uint64(tail_bits)
+    edges = [0, *leads.tolist(), 1 << packing[4]]
+    shifts = [max((high - low).bit_length() - _OCTILE_BITS, 0) for low, high in pairwise(edges)]
+    lows = np.array(edges[:-1], np.uint64) << uint64(tail_bits)
+    return np.array([lows, np.array(shifts, np.uint64) + uint64(tail_bits)])
+
+
 @kernel
 def _deal_rows(
-    is_positive: Flags, scores: Scores, first_row: int, packing: Packing, bins: Bins, out: Keys
+    is_positive: Flags,
+    scores: Scores,
+    first_row: int,
+    packing: Packing,
+    octiles: Keys,
+    bins: Bins,
+    out: Keys,
 ) -> None:
     """Put each row's word at the next place of its bin. Without `out`, just count the bins."""
-    lead_bits, tile = packing[4], np.empty(1024, uint64)
-    digit = _top_digit(packing[3] + 1 + max(lead_bits - _LONG_BITS, 0), ZERO)
+    tile, own_bins = np.empty(1024, uint64), np.empty(1024, uint64)
     for first in range(0, len(scores), len(tile)):
         rows, words = slice(first, first + len(tile)), tile[: len(scores) - first]
         pack(is_positive[rows], scores[rows], first_row + first, packing, words)
-        if len(out):
-            _deal(words, digit, bins, out)
-        else:
-            for word in words:
-                bins[_value(word, digit)] += 1
+        for at in range(uint64(len(words))):
+            word, low, shift, octile = words[at], ZERO, octiles[1, 0], ZERO
+            for k in range(1, 8):
+                edge, own_shift = octiles[0, k], octiles[1, k]
+                low = edge if word >= edge else low
+                shift = own_shift if word >= edge else shift
+                octile += uint64(word >= edge)
+            own_bins[at] = (octile << uint64(_OCTILE_BITS)) + ((word - low) >> shift)
+        for at in range(uint64(len(words))):
+            place = bins[own_bins[at]]
+            bins[own_bins[at]] = place + 1
+            if len(out):
+                out[place] = words[at]
 
 
 @kernel
