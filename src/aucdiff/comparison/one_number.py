@@ -200,7 +200,8 @@ def score(
     if positive is not None and labels is not None:
         _refuse_scores_of_another_class(labels, scores, positive, sys._getframe(1))
     is_plain = positive is None or (isinstance(positive, int | np.integer) and positive == 1)
-    if is_plain and negative is None and not options and (metric is ROC_AREA or metric is PR_AREA):
+    is_area = metric is ROC_AREA or metric is PR_AREA
+    if is_area and is_plain and negative is None and not options:
         area = _quick_area(metric is PR_AREA, labels, scores, weights)
         if area == area:
             return area
@@ -221,6 +222,11 @@ def score(
         if calls is None:
             raise
         return _of_any_outcome(labels, calls, metric, average, group_weights, given)
+    if is_area and row_weights is None and len(column) < _MOST_ROWS:
+        # Copies can be written to, as the user's arrays can, so the kernel compiles once for both.
+        area = _quick_area(metric is PR_AREA, is_positive.copy(), column.copy(), None)
+        if area == area:
+            return area
     if metric.needs == "probabilities":
         require_probabilities(metric, "the model", column.min(), column.max())
     require_countable_rows(metric, row_weights is not None, len(column))
