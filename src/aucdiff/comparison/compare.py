@@ -151,6 +151,7 @@ def comparison_from(
         warn(note)
     notes = [*input_notes, *omissions, *study_notes]
     predictions = None if tables.analysis is None else tables.analysis.predictions
+    assert study.bare_outcome is not None
     notes += cautions(tables.evidence, tables.layout, tables.settings.level, study.bare_outcome)
     return Comparison(
         tables, study, notes, curves=curves, obstacles=obstacles, predictions=predictions

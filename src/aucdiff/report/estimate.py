@@ -4,12 +4,14 @@ from math import nan
 from typing import NamedTuple
 
 from aucdiff.report import document
+from aucdiff.results.verdicts import Verdict
 
 Contrast = tuple[int, ...]  # a model alone, or a pair: the first minus the second
 
 # Verdicts on the first model of a pair.
-BETTER, WORSE, INCONCLUSIVE, UNTESTED = "a better", "b better", "inconclusive", "no test"
-EQUIVALENT, SAME = "equivalent", "same ranking"
+BETTER, WORSE = Verdict.A_BETTER.value, Verdict.B_BETTER.value
+EQUIVALENT, SAME = Verdict.EQUIVALENT.value, Verdict.SAME_RANKING.value
+INCONCLUSIVE, UNTESTED = Verdict.INCONCLUSIVE.value, "no test"
 
 
 class Estimate(NamedTuple):

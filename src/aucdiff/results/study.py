@@ -8,7 +8,6 @@ from typing import Literal
 import numpy as np
 
 from aucdiff.array_types import Flags, Indexes, Scores
-from aucdiff.data.outcomes.classes import Binary
 from aucdiff.data.outcomes.outcome import Outcome
 from aucdiff.data.wording import listed, shown
 from aucdiff.inference.analysis import Analysis
@@ -80,27 +79,20 @@ def below_chance(evidence: Evidence, level: float) -> Flags:
     return is_below & (side_of_benchmark(evidence, level) < 0) if is_below.any() else is_below
 
 
-def how_to_turn(outcome: Outcome | None) -> str:
-    """The likely remedy for scores that rank below chance."""
-    return (outcome or Binary("")).how_to_turn()
-
-
 def cautions(
-    evidence: Sequence[Evidence], layout: Layout, level: float, outcome: Outcome | None = None
+    evidence: Sequence[Evidence], layout: Layout, level: float, outcome: Outcome
 ) -> list[str]:
     """Models that rank below chance, and samples too thin to trust."""
     notes = []
     for own in [own for own in evidence if own.estimates.metric.needs == "ranks"][:1]:
         if np.count_nonzero(below := below_chance(own, level) & layout.is_whole):
             axes = [{"model": layout.models}, layout.places, layout.class_axis(below.shape[2])]
-            notes.append(f"{BELOW_CHANCE}: {places(axes, below)}. {how_to_turn(outcome)}")
+            notes.append(f"{BELOW_CHANCE}: {places(axes, below)}. {outcome.how_to_turn()}")
     notes += _copies(evidence, layout)
     fullest = max((own.estimates for own in evidence), key=lambda own: own.rows.shape[1])
     fewest = np.minimum(fullest.rows[..., 0], fullest.rows[..., 1])
-    least, nouns = FEWEST_STUDIED, "positives or negatives"
-    if outcome is not None and outcome.has_classes:
-        nouns = f"{outcome.words.positive}s or {outcome.words.negative}s"
-    elif outcome is not None:
+    least, nouns = FEWEST_STUDIED, f"{outcome.words.positive}s or {outcome.words.negative}s"
+    if not outcome.has_classes:
         fewest, least, nouns = fullest.rows.sum(axis=-1), FEWEST_ROWS_STUDIED, "rows"
     is_untested: Flags = np.zeros(fewest.shape, bool)
     if "slice" in layout.places:
